@@ -1,0 +1,66 @@
+"""TF-IDF of word n-grams and of the character n-grams within words."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+Sparse: TypeAlias = Any
+
+WORDS = (1, 2)
+CHARACTERS = (1, 5)
+_ADDRESS = re.compile(r"https?://\S+")
+_FEW_TEXTS = 1_000
+
+
+class Features:
+    """Each kind of n-gram keeps its ``most`` widespread ones, and has the same total weight."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._words = CountVectorizer(
+            ngram_range=WORDS, token_pattern=r"\w+|[^\w\s]", lowercase=False, dtype=np.float32
+        )
+        self._characters = CountVectorizer(
+            ngram_range=CHARACTERS, analyzer="char_wb", lowercase=False, dtype=np.float32
+        )
+        self._scalers: list[tuple[Any, TfidfTransformer]] = []
+
+    def learn(self, texts: Sequence[str]) -> Sparse:
+        """Choose the n-grams from these texts, and return the texts' features."""
+        counts = self._count(texts, "fit_transform")
+        for matrix in counts:
+            spread = np.bincount(matrix.indices, minlength=matrix.shape[1])
+            least = 1 if len(texts) < _FEW_TEXTS else min(2, spread.max())
+            kept = np.argsort(-spread, kind="stable")[: min(self._most, (spread >= least).sum())]
+            scaler = TfidfTransformer(sublinear_tf=True).fit(matrix[:, kept])
+            self._scalers.append((kept, scaler))
+        return self._scale(counts)
+
+    def of(self, texts: Sequence[str]) -> Sparse:
+        return self._scale(self._count(texts, "transform"))
+
+    def _count(self, texts: Sequence[str], method: str) -> list[Sparse]:
+        cleaned = [_clean(text) for text in texts]
+        # A text's character n-grams are those of its words, so each word is cut up only once.
+        splitter = CountVectorizer(analyzer=str.split, dtype=np.float32)
+        occurrences = splitter.fit_transform(cleaned)
+        pieces = getattr(self._characters, method)(splitter.get_feature_names_out())
+        return [getattr(self._words, method)(cleaned), occurrences @ pieces]
+
+    def _scale(self, counts: list[Sparse]) -> Sparse:
+        parts = [
+            scaler.transform(matrix[:, kept], copy=False)
+            for matrix, (kept, scaler) in zip(counts, self._scalers, strict=True)
+        ]
+        return sparse.hstack(parts, format="csr")
+
+
+def _clean(text: str) -> str:
+    return _ADDRESS.sub(" url ", unicodedata.normalize("NFKC", text).lower()).strip() or "∅"

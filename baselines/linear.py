@@ -1,0 +1,122 @@
+"""The default baseline: a logistic regression a label on TF-IDF n-grams.
+
+Each label scales the features by their naive Bayes log-count ratios (Wang and Manning 2012), and
+weights its two classes equally. Cross-validation on the training set gives held-out scores, on
+which the probabilities and the thresholds are fitted.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from baselines.calibration import Calibration, calibrate
+from baselines.decision import Decision, choose_decision
+from baselines.features import CHARACTERS, WORDS, Features, Sparse
+from baselines.system import Training
+from schemas.answers import Answers
+from schemas.arrays import Flags, Floats
+
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 10_000
+_MOST_FEATURES = 200_000
+_MOST_WEIGHTS = 100_000_000
+_SMOOTHING = 20
+_C = 1.0
+_SURE = 5.0
+_BATCH = 10_000
+
+
+@dataclass(frozen=True)
+class Linear:
+    """``weights`` has a column a label, and the intercepts in its last row."""
+
+    features: Features
+    weights: Floats
+    seen: Flags
+    calibration: Calibration
+    decision: Decision
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        thresholds = self.decision.thresholds.round(4).tolist()
+        return {
+            "word_ngrams": WORDS,
+            "character_ngrams": CHARACTERS,
+            "features": len(self.weights) - 1,
+            "thresholds": dict(zip(self.decision.task.labels, thresholds, strict=True)),
+        }
+
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        batches = (self.features.of(texts[n : n + _BATCH]) for n in range(0, len(texts), _BATCH))
+        scores = (_scores(batch, self.weights) for batch in batches)
+        return np.concatenate(list(map(self.calibration.probabilities, scores))) * self.seen
+
+    def predict(self, texts: Sequence[str]) -> Answers:
+        return self.decision.answers(self.probabilities(texts))
+
+
+def train(training: Training) -> Linear:
+    task, examples = training.task, training.examples
+    truth = examples.answers.matrix()
+    features = Features(min(_MOST_FEATURES, _MOST_WEIGHTS // len(task.labels) // 2))
+    matrix = features.learn(examples.texts)
+    binary = len(task.labels) == 2 and not task.multi_label
+    # Dealing the items out in the order of their answers gives each fold its share of each.
+    shuffled = np.random.default_rng(training.seed).permutation(len(truth))
+    dealt = shuffled[np.argsort(examples.answers.codes[shuffled], kind="stable")]
+    folds = [dealt[start::_FOLDS] for start in range(min(_FOLDS, len(dealt)))]
+    folds = folds[: 1 + _ENOUGH_HELD_OUT // len(folds[0])]
+    scores = []
+    for fold in folds:
+        rest = np.setdiff1d(dealt, fold)
+        scores.append(_scores(matrix[fold], _fit(matrix[rest], truth[rest], binary=binary)))
+    held_out, held_scores = np.concatenate(folds), np.concatenate(scores)
+    calibration = calibrate(held_scores, truth[held_out], several=task.multi_label)
+    seen = examples.answers.label_counts() > 0
+    probabilities = calibration.probabilities(held_scores) * seen
+    decision = choose_decision(task, probabilities, examples.answers.select(held_out))
+    return Linear(features, _fit(matrix, truth, binary=binary), seen, calibration, decision)
+
+
+def _scores(matrix: Sparse, weights: Floats) -> Floats:
+    return (matrix @ weights[:-1] + weights[-1]).astype(np.float64)
+
+
+def _fit(matrix: Sparse, truth: Flags, *, binary: bool) -> Floats:
+    """A column of weights for each label. Two exclusive labels share one, with opposite signs."""
+    width = matrix.shape[1]
+    spread = np.bincount(matrix.indices, minlength=width)
+    energy = np.bincount(matrix.indices, matrix.data**2, width)
+    weights = np.zeros((width + 1, truth.shape[1]), np.float32)
+
+    def fit_label(label: int) -> None:
+        has = truth[:, label]
+        if has.all() or not has.any():
+            weights[-1, label] = _SURE if has.any() else -_SURE
+            return
+        share = has.mean()
+        with_label = np.bincount(matrix[has].indices, minlength=width)
+        ratios = (with_label / share + _SMOOTHING) / (
+            (spread - with_label) / (1 - share) + _SMOOTHING
+        )
+        scale = np.abs(np.log(ratios)) + 1e-6
+        scale /= np.sqrt(energy @ scale**2 / len(has))
+        scaled = matrix.data * scale[matrix.indices]
+        # liblinear's primal solver draws no random numbers, so threads cannot change its result.
+        model = LogisticRegression(C=_C, solver="liblinear", class_weight="balanced", tol=1e-2)
+        model.fit(sparse.csr_array((scaled, matrix.indices, matrix.indptr), matrix.shape), has)
+        weights[:, label] = np.append(model.coef_[0] * scale, model.intercept_)
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        list(pool.map(fit_label, range(1 if binary else truth.shape[1])))
+    if binary:
+        weights[:, 1] = -weights[:, 0]
+    return weights

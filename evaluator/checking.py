@@ -1,0 +1,50 @@
+"""Checking a run as the organizers will, without the gold."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from evaluator.result import Result
+from evaluator.tables import Column, Row, Table
+from evaluator.tasks import TaskLike, load_task
+from schemas.errors import counted
+from schemas.gold import released_items
+from schemas.items import Items
+from schemas.runs import Run, check_run
+from schemas.task import Source, Task
+
+
+@dataclass(frozen=True)
+class Check(Result):
+    """A run that passed. ``answers`` counts how often it gives each label."""
+
+    task: str
+    run: str
+    items: int
+    answers: dict[str, int]
+    sample: bool
+    notices: tuple[str, ...]
+
+    def tables(self) -> list[Table]:
+        task = f"the made-up sample of {self.task}" if self.sample else self.task
+        title = f"{self.run} is valid for {task}: {counted(self.items, 'item')}"
+        columns = Column("label", "Label"), Column("answers", "Answers", "count")
+        rows = (Row({"label": label, "answers": count}) for label, count in self.answers.items())
+        return [Table(title, columns, tuple(rows))]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def check(task: TaskLike, run: Source, *, test: Source | None = None) -> Check:
+    """Check a run against the test file. Raises an InputError that holds all of its faults."""
+    task = load_task(task, test=test)
+    items = released_items(task)
+    return summarize(task, items, check_run(task, run, items))
+
+
+def summarize(task: Task, items: Items, run: Run) -> Check:
+    counts = dict(zip(task.labels, run.answers.label_counts().tolist(), strict=True))
+    notices = (*task.notices, *items.notices, *run.notices)
+    return Check(task.name, run.source, len(items), counts, task.sample, notices)

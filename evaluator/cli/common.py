@@ -1,0 +1,133 @@
+"""What both commands share: the options that name a task, output, and exit on refused input."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable, Iterable
+from io import TextIOWrapper
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from evaluator.tables import FORMATS
+from evaluator.tables.table import one_line
+from schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from evaluator.result import Result
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+_FILES = {
+    "train": "The training set",
+    "dev": "The dev set",
+    "test": "The released test file, decoys included",
+    "gold": "The right answers",
+}
+
+
+class Commands(click.Group):
+    """A group whose commands answer refused input with its faults and exit status 1."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs["context_settings"] = {"help_option_names": ["-h", "--help"], "show_default": True}
+        super().__init__(*args, **kwargs)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            tell(*map(str, error.faults))
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            tell(f"{error.filename or ctx.invoked_subcommand}: {error.strerror or error}.")
+        raise click.exceptions.Exit(1)
+
+    def run(self) -> None:
+        """Run as a program."""
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        # Importing makes many objects and no garbage. Collecting among them, and again on the way
+        # out, would take a fifth of a short command's time.
+        gc.set_threshold(200_000)
+        try:
+            self.main()
+        finally:
+            gc.freeze()
+
+
+def options(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    def apply(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def task_options(*roles: str) -> Callable[[Function], Function]:
+    """``--task``, and an option for each of the task's files. Only ``roles`` show in the help."""
+    about = "A built-in task, a task folder or a task file.  [default: ./task.yaml]"
+    files = (
+        click.option(
+            f"--{role}",
+            type=PATH,
+            hidden=role not in roles,
+            help=f"{what}, in place of the task's.",
+        )
+        for role, what in _FILES.items()
+    )
+    return options(click.option("--task", metavar="TASK", help=about), *files)
+
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Makes the result repeatable."
+)
+report_option = click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", help="How to print the result."
+)
+output_options = options(
+    click.option(
+        "--format",
+        type=click.Choice(list(FORMATS), case_sensitive=False),
+        help="How to write the result.  [default: text]",
+    ),
+    click.option("--out", type=PATH, help="Write to this file, in the format of its extension."),
+    click.option("--digits", type=click.IntRange(0, 12), default=4, help="Decimals in tables."),
+)
+
+
+def tell(*lines: str) -> None:
+    """Print progress, notices or faults."""
+    for line in lines:
+        click.echo(one_line(line), err=True)
+
+
+def emit(
+    result: Result,
+    format: str | None,
+    out: Path | None = None,
+    digits: int = 4,
+    inputs: Iterable[Path] = (),
+) -> None:
+    """Print a result's notices, then print the result or write it to ``out``."""
+    from schemas.files import write_files
+
+    tell(*(f"Note: {notice}" for notice in result.notices))
+    if out is None:
+        content = result.to_bytes(format or "text", digits=digits)
+        click.echo(content.decode() if format in (None, "text") else content, nl=False)
+        return
+    by_extension = {extension: name for name, extension in FORMATS.items()}
+    format = format or by_extension.get(out.suffix.lower())
+    if format is None:
+        raise click.UsageError(f"Give --format, or end --out in one of {' '.join(by_extension)}.")
+    write_files({out: result.to_bytes(format, digits=digits)}, inputs)
+    tell(f"Wrote {out}.")

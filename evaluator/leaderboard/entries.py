@@ -1,0 +1,182 @@
+"""The runs in a folder, and what ``runs.csv`` says about them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+
+from schemas.errors import Fault, InputError, counted, listing, quoted, refusal, suggestion
+from schemas.labels import folded
+from schemas.moments import read_moment
+from schemas.reading import Shape, read_table
+from schemas.reading.archives import is_clutter
+from schemas.task import Phase, Source, Task
+
+_LIST_NAMES = {"runs.csv", "runs.tsv", "runs.xlsx"}
+_LIST_COLUMNS = {
+    "file": ("file", "filename", "file name", "path", "run file"),
+    "team": ("team", "team name"),
+    "run": ("run", "run name"),
+    "description": ("description", "method"),
+    "phase": ("phase",),
+    "baseline": ("baseline", "is baseline"),
+    "submitted_at": ("submitted_at", "submitted"),
+}
+_EXTENSIONS = re.compile(r"(\.(csv|tsv|tab|txt|jsonl|ndjson|json|xlsx|zip|gz))+$", re.IGNORECASE)
+_YES = {"1", "true", "yes", "y", "x", "baseline"}
+_NO = {"", "0", "false", "no", "n", "-"}
+_USUAL_PHASES = (Phase("evaluation"), Phase("post-evaluation", official=False))
+_OUT_OF_PHASE = Phase("outside every phase", official=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One run of one team. A run that is not ``official`` is a post-evaluation run."""
+
+    team: str
+    run: str
+    source: Source = field(repr=False)
+    description: str = ""
+    baseline: bool = False
+    official: bool = True
+    phase: str = ""
+    submitted_at: datetime | None = None
+    file: str = ""
+
+    @property
+    def status(self) -> str:
+        return "baseline" if self.baseline else "official" if self.official else "post-evaluation"
+
+
+def runs_folder(task: Task) -> Path:
+    return Path("runs") if task.builtin else task.path.parent / "runs"
+
+
+def find_entries(task: Task, folder: Path) -> tuple[list[Entry], list[str]]:
+    """Every run under ``folder``, and notices. Listed runs come last, in the list's order."""
+    layout = "Put runs there as <team>/<run>.csv or <team>.csv, or name their folder with --runs."
+    if not folder.is_dir():
+        raise refusal(folder, "there is no such folder of runs", layout)
+    paths = {
+        _normal(path.relative_to(folder).as_posix()): path
+        for top in folder.iterdir()
+        for path in (top.rglob("*") if top.is_dir() else [top])
+        if not path.is_dir()
+    }
+    lists = [paths.pop(name) for name in sorted(paths) if name.casefold() in _LIST_NAMES]
+    if len(lists) > 1:
+        raise refusal(folder, f"{listing([p.name for p in lists])} each list runs", "Keep one.")
+    names = sorted((name for name in paths if not is_clutter(name)), key=_natural)
+    if not names:
+        raise refusal(folder, "the folder holds no runs", layout)
+    entries = {name: _by_place(name, paths[name]) for name in names}
+    listed = _listed(task, lists[0], entries) if lists else {}
+    unlisted = [entry for name, entry in entries.items() if name not in listed]
+    notices = []
+    if lists and unlisted:
+        files = listing([quoted(entry.file) for entry in unlisted])
+        notices.append(
+            f"{lists[0]} leaves out {counted(len(unlisted), 'run')}, taken as official: {files}."
+        )
+    teams = sorted({entry.team for entry in unlisted if "baseline" in entry.team.casefold()})
+    if teams and not lists:
+        notices.append(
+            f"{listing(list(map(quoted, teams)))} will be ranked like any team. To mark a run as a "
+            f"baseline, list it in {folder / 'runs.csv'}."
+        )
+    return _named_apart([*unlisted, *listed.values()]), notices
+
+
+def _normal(name: str) -> str:
+    """One spelling of a name, as valid text, however a file system stores it."""
+    return unicodedata.normalize(
+        "NFC", name.encode(errors="surrogateescape").decode(errors="replace")
+    )
+
+
+def _natural(name: str) -> list[str | int]:
+    """An order in which run2 comes before run10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split("([0-9]+)", name))]
+
+
+def _by_place(name: str, path: Path) -> Entry:
+    team, _, run = _EXTENSIONS.sub("", name).partition("/")
+    return Entry(team, run or team, path, file=name)
+
+
+def _named_apart(entries: list[Entry]) -> list[Entry]:
+    """Runs of one team that would share a name go by their files' names."""
+    names = Counter((entry.team, entry.run) for entry in entries)
+    return [
+        entry if names[entry.team, entry.run] == 1 else replace(entry, run=entry.file)
+        for entry in entries
+    ]
+
+
+def _listed(task: Task, path: Path, entries: dict[str, Entry]) -> dict[str, Entry]:
+    """A fault here refuses the board: a baseline or a late run might otherwise count."""
+    optional = tuple(role for role in _LIST_COLUMNS if role != "file")
+    table = read_table(path, Shape("list of runs", _LIST_COLUMNS, ("file",), optional))
+    faults: list[Fault] = list(table.faults)
+    listed: dict[str, Entry] = {}
+    for row, cells in enumerate(zip(*map(table.texts, _LIST_COLUMNS), strict=True)):
+        fields = dict(zip(_LIST_COLUMNS, map(_normal, cells), strict=True))
+        try:
+            name = _file_name(fields["file"], fields["team"], path.parent, entries)
+            if name in listed:
+                raise ValueError(f"{quoted(name)} is listed twice. Keep one of its rows.")
+            listed[name] = _described(task, entries[name], fields)
+        except ValueError as error:
+            faults.append(table.fault([row], str(error)))
+    if faults:
+        raise InputError(*faults[:20])
+    return listed
+
+
+def _file_name(given: str, team: str, folder: Path, entries: dict[str, Entry]) -> str:
+    name = PurePosixPath(given.replace("\\", "/")).as_posix()
+    for candidate in (name, name.removeprefix(f"{folder.name}/"), f"{team}/{name}"):
+        if candidate in entries:
+            return candidate
+    raise ValueError(f"there is no run {quoted(given)} in {folder}. {suggestion(name, entries)}")
+
+
+def _described(task: Task, entry: Entry, fields: dict[str, str]) -> Entry:
+    if folded(fields["baseline"]) not in _YES | _NO:
+        raise ValueError(f"baseline is {quoted(fields['baseline'])}. Write yes or no.")
+    dated = not fields["phase"] and any(phase.opens or phase.closes for phase in task.phases)
+    moment = None
+    if fields["submitted_at"]:
+        # The zone matters only where the time decides the phase.
+        moment = read_moment(fields["submitted_at"], zone=None if dated else UTC)
+    phase = _phase_at(task, moment) if dated and moment else _phase_named(task, fields["phase"])
+    return replace(
+        entry,
+        team=fields["team"] or entry.team,
+        run=fields["run"] or entry.run,
+        description=fields["description"],
+        baseline=folded(fields["baseline"]) in _YES,
+        official=phase.official,
+        phase=phase.name,
+        submitted_at=moment,
+    )
+
+
+def _phase_named(task: Task, name: str) -> Phase:
+    def key(text: str) -> str:
+        return re.sub(r"[\W_]", "", folded(text))
+
+    phases = (*task.phases, *_USUAL_PHASES, Phase(""))
+    for phase in phases:
+        if key(phase.name) == key(name):
+            return phase
+    choices = [phase.name for phase in phases if phase.name]
+    raise ValueError(f"there is no phase {quoted(name)}. {suggestion(name, choices)}")
+
+
+def _phase_at(task: Task, moment: datetime) -> Phase:
+    return next((phase for phase in task.phases if phase.is_open(moment)), _OUT_OF_PHASE)

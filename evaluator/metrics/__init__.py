@@ -1,0 +1,27 @@
+"""The metrics by name. Help, docs and errors all come from this registry."""
+
+from __future__ import annotations
+
+from evaluator.metrics import by_item, by_label
+from evaluator.metrics.metric import Measure, Metric
+from evaluator.metrics.statistics import Pairs, Statistics
+from schemas.errors import Fault, InputError, quoted, suggestion
+from schemas.task import Task
+
+__all__ = ["METRICS", "Measure", "Metric", "Pairs", "Statistics", "metrics_of"]
+
+METRICS = {metric.name: metric for metric in (*by_item.METRICS, *by_label.METRICS)}
+
+
+def metrics_of(task: Task) -> list[Metric]:
+    """The task's metrics, or an InputError naming each one that it cannot have."""
+    faults = []
+    for name in task.metrics:
+        if name not in METRICS:
+            problem = f"there is no metric {quoted(name)}", suggestion(name, METRICS)
+            faults.append(Fault(str(task.path), *problem))
+        elif unmet := METRICS[name].unmet(task):
+            faults.append(Fault(str(task.path), *unmet))
+    if faults:
+        raise InputError(*faults)
+    return [METRICS[name] for name in task.metrics]

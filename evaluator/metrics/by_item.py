@@ -1,0 +1,55 @@
+"""Metrics that score each item from 0 to 1 and take the mean."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evaluator.metrics.metric import Measure, Metric, ratio
+from evaluator.metrics.statistics import Pairs, Statistics
+from schemas.arrays import Floats
+
+
+def mean_measure(statistic: Callable[[Pairs], Statistics], *, proportion: bool = False) -> Measure:
+    """The mean of item scores, from sums of what each item gained and what it lost."""
+    return Measure(
+        statistic,
+        value=lambda sums: ratio(sums[..., 0], sums[..., 0] + sums[..., 1]),
+        right=np.array([1.0, 0.0]),
+        wrong=np.array([0.0, 1.0]),
+        proportion=proportion,
+    )
+
+
+def gains(pairs: Pairs, scores: Floats) -> Statistics:
+    return Statistics.from_table(pairs, np.column_stack([scores, 1 - scores]))
+
+
+def _overlap(pairs: Pairs) -> Floats:
+    """Labels in both over labels in either, for each pattern, and 1 where both are empty."""
+    gold, run = pairs.words(np.arange(len(pairs.counts)))
+    shared, either = (np.bitwise_count(bits).sum(axis=1) for bits in (gold & run, gold | run))
+    return np.where(either == 0, 1.0, shared / np.maximum(either, 1))
+
+
+def matches(pairs: Pairs) -> Statistics:
+    return gains(pairs, np.floor(_overlap(pairs)))
+
+
+def overlaps(pairs: Pairs) -> Statistics:
+    return gains(pairs, _overlap(pairs))
+
+
+METRICS = (
+    Metric(
+        "accuracy",
+        "The share of items whose answer is exactly the gold's",
+        lambda task, gold: mean_measure(matches, proportion=True),
+    ),
+    Metric(
+        "jaccard",
+        "Labels in both answer and gold over labels in either, averaged over items",
+        lambda task, gold: mean_measure(overlaps, proportion=not task.multi_label),
+    ),
+)

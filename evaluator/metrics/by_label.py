@@ -1,0 +1,117 @@
+"""Precision, recall, F1 and Jaccard, from each label's hits, false alarms and misses.
+
+A ratio whose denominator is 0 is 0. An unanswered item is a miss for each of its gold labels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from evaluator.metrics.metric import Measure, Metric, ratio
+from evaluator.metrics.statistics import Pairs, Statistics
+from schemas.answers import Answers, set_bits
+from schemas.arrays import Floats, Ints
+from schemas.task import Task
+
+Formula = Callable[[Floats, Floats, Floats], Floats]
+
+FORMULAS: dict[str, Formula] = {
+    "precision": lambda hits, alarms, misses: ratio(hits, hits + alarms),
+    "recall": lambda hits, alarms, misses: ratio(hits, hits + misses),
+    "f1": lambda hits, alarms, misses: ratio(hits, hits + (alarms + misses) / 2),
+    "jaccard": lambda hits, alarms, misses: ratio(hits, hits + alarms + misses),
+}
+_TITLES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "jaccard": "Jaccard index"}
+_AVERAGES = {
+    "": "{} of the `positive` label",
+    "macro": "{} of each label, then their plain mean",
+    "micro": "{} of the counts summed over labels",
+    "weighted": "{} of each label, weighted by its items in the gold",
+}
+
+
+def label_counts(pairs: Pairs) -> Statistics:
+    """For L labels: L columns of hits, then L of false alarms, then L of misses."""
+    size = len(pairs.gold.vocabulary.labels)
+
+    def entries(patterns: Ints) -> tuple[Ints, Ints, Floats]:
+        gold, run = pairs.words(patterns)
+        run[:, -1] &= np.uint64((1 << size % 64) - 1)  # Having no answer is not a false alarm.
+        found = [set_bits(bits) for bits in (gold & run, run & ~gold, gold & ~run)]
+        places = np.concatenate([rows for rows, _ in found])
+        columns = np.concatenate([labels + size * n for n, (_, labels) in enumerate(found)])
+        return places, columns, np.ones(len(places))
+
+    return Statistics(pairs.patterns, pairs.counts, 3 * size, entries)
+
+
+def split_counts(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Hits, false alarms and misses by label."""
+    size = sums.shape[-1] // 3
+    return sums[..., :size], sums[..., size : 2 * size], sums[..., 2 * size :]
+
+
+def _value(formula: Formula, average: str, labels: Ints | slice, sums: Floats) -> Floats:
+    hits, alarms, misses = (counts[..., labels] for counts in split_counts(sums))
+    if average == "micro":
+        return formula(hits.sum(-1), alarms.sum(-1), misses.sum(-1))
+    scores = formula(hits, alarms, misses)
+    if average == "weighted":
+        return ratio((scores * (hits + misses)).sum(-1), (hits + misses).sum(-1))
+    return scores.mean(-1)
+
+
+def _covered(average: str, task: Task, gold: Answers) -> tuple[list[int], str]:
+    """The labels that an average covers, and how the signature says so."""
+    numbers = task.vocabulary.numbers
+    if not average and task.positive is not None:
+        return [numbers[task.positive]], f"positive:{task.positive}"
+    if task.average_over:
+        over = sorted(task.average_over)
+        return sorted(numbers[label] for label in over), f"over:{','.join(over)}"
+    if average == "macro":
+        present = np.flatnonzero(gold.label_counts()).tolist()
+        return present or list(numbers.values()), "macro:gold-labels"
+    return list(numbers.values()), ""
+
+
+def _measure(formula: str, average: str, task: Task, gold: Answers) -> Measure:
+    labels, setting = _covered(average, task, gold)
+    size = len(task.labels)
+    # One item in all where counts are pooled. In a macro average each label is unsure by itself,
+    # and independent errors add up as the square root of their number.
+    prior = np.zeros(size)
+    prior[labels] = len(labels) ** (-0.5 if average == "macro" else -1.0)
+    nothing = np.zeros(size)
+    errors = prior / 2 if formula in ("f1", "jaccard") else prior
+    chosen = slice(None) if len(labels) == size else np.array(labels)
+    return Measure(
+        label_counts,
+        partial(_value, FORMULAS[formula], average, chosen),
+        right=np.concatenate([prior, nothing, nothing]),
+        wrong=np.concatenate([nothing, errors, errors]),
+        setting=setting,
+    )
+
+
+def _unmet(formula: str, average: str, task: Task) -> tuple[str, str] | None:
+    if average or task.positive is not None:
+        return None
+    cause = f"{formula} is about one label, and `positive` does not name it"
+    return cause, f"Add `positive: <label>`, or use macro_{formula} or micro_{formula}."
+
+
+METRICS = tuple(
+    Metric(
+        f"{average}_{formula}" if average else formula,
+        description.format(_TITLES[formula]),
+        partial(_measure, formula, average),
+        partial(_unmet, formula, average),
+    )
+    for average, description in _AVERAGES.items()
+    for formula in FORMULAS
+    if formula != "jaccard" or average in ("macro", "micro")
+)

@@ -1,0 +1,94 @@
+"""Per-item statistics, and their sums under any weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from schemas.answers import Answers
+from schemas.arrays import Floats, Ints, Words
+
+_BLOCK = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """A vector of ``width`` numbers for each scored item.
+
+    Items with the same gold and the same answer share a pattern: ``patterns`` gives each item's,
+    and ``counts`` the items of each. For a list of patterns, ``entries`` gives the numbers that are
+    not 0, as places in that list, columns and values.
+    """
+
+    patterns: Ints
+    counts: Ints
+    width: int
+    entries: Callable[[Ints], tuple[Ints, Ints, Floats]]
+
+    @classmethod
+    def from_table(cls, pairs: Pairs, table: Floats) -> Statistics:
+        """From one row for each of the pairs' patterns."""
+
+        def entries(patterns: Ints) -> tuple[Ints, Ints, Floats]:
+            places, columns = np.nonzero(rows := table[patterns])
+            return places, columns, rows[places, columns]
+
+        return cls(pairs.patterns, pairs.counts, table.shape[1], entries)
+
+    @cached_property
+    def total(self) -> Floats:
+        every = np.arange(len(self.counts))
+        return self.sum_by(every, np.zeros_like(every), 1, self.counts)[0]
+
+    def sum_by(
+        self, patterns: Ints, units: Ints, size: int, weights: Ints | Floats | None = None
+    ) -> Floats:
+        """``size`` rows of sums: ``patterns[n]`` is added to row ``units[n]``, with its weight."""
+        sums = np.zeros(size * self.width)
+        for start in range(0, len(patterns), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            places, columns, values = self.entries(patterns[block])
+            if weights is not None:
+                values = values * weights[block][places]
+            np.add.at(sums, units[block][places].astype(np.intp) * self.width + columns, values)
+        return sums.reshape(size, self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The distinct pairs of gold and answer among the scored items, in an order of their own.
+
+    Pattern n has the gold ``gold.sets[gold.codes[n]]``, and likewise for ``run``.
+    """
+
+    gold: Answers
+    run: Answers
+    patterns: Ints
+    counts: Ints
+    _made: dict[object, Statistics] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, gold: Answers, run: Answers) -> Pairs:
+        keys = gold.codes.astype(np.int64) * len(run.sets) + run.codes
+        if len(gold.sets) * len(run.sets) <= 4 * len(keys) + 10_000:
+            tally = np.bincount(keys)
+            present = np.flatnonzero(tally)
+            patterns, counts = (np.cumsum(tally > 0, dtype=np.int32) - 1)[keys], tally[present]
+        else:
+            present, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
+            patterns = inverse.astype(np.int32)
+        gold_codes, run_codes = (codes.astype(np.int32) for codes in divmod(present, len(run.sets)))
+        return cls(gold.with_codes(gold_codes), run.with_codes(run_codes), patterns, counts)
+
+    def words(self, patterns: Ints) -> tuple[Words, Words]:
+        """The gold and the answer of these patterns, as bits."""
+        return self.gold.words[self.gold.codes[patterns]], self.run.words[self.run.codes[patterns]]
+
+    def statistics(self, statistic: Callable[[Pairs], Statistics]) -> Statistics:
+        """``statistic`` of these pairs, made once for all the metrics that share it."""
+        if statistic not in self._made:
+            self._made[statistic] = statistic(self)
+        return self._made[statistic]

@@ -1,0 +1,106 @@
+"""Scoring one run."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from evaluator import breakdown
+from evaluator.breakdown import Confusion, LabelScore
+from evaluator.result import Result
+from evaluator.scorer import Scorer, values_of
+from evaluator.statistics.intervals import Interval, intervals
+from evaluator.tables import Column, Row, Table
+from evaluator.tasks import TaskLike, load_task
+from schemas.errors import counted
+from schemas.gold import read_gold
+from schemas.runs import match_run, read_run
+from schemas.task import Source
+
+
+@dataclass(frozen=True)
+class Score(Result):
+    """A run's scores on the ``items`` scored items, each with its 95% interval.
+
+    ``confusion[gold][answer]`` counts items; it is None for a multi-label task, where
+    ``per_class`` holds each label's own matrix.
+    """
+
+    task: str
+    run: str
+    items: int
+    signature: str
+    metrics: dict[str, float]
+    intervals: dict[str, Interval]
+    per_class: tuple[LabelScore, ...] = field(repr=False)
+    confusion: Confusion | None = field(repr=False)
+    sample: bool = False
+    notices: tuple[str, ...] = ()
+
+    @property
+    def interval(self) -> Interval:
+        """The interval of the first metric, which ranks."""
+        return next(iter(self.intervals.values()))
+
+    def tables(self) -> list[Table]:
+        task = f"the made-up sample of {self.task}" if self.sample else self.task
+        title = f"{self.run} on {task}: {counted(self.items, 'scored item')}"
+        summary = metric_table(title, self.metrics, self.intervals, self.signature)
+        if self.confusion is None:
+            matrix = breakdown.binary_confusion_table(self.per_class)
+        else:
+            matrix = breakdown.confusion_table(self.confusion)
+        matrix = replace(matrix, notes=(*matrix.notes, f"Signature: {self.signature}"))
+        return [summary, breakdown.label_table(self.per_class), matrix]
+
+    def to_dict(self) -> dict[str, Any]:
+        per_class = [asdict(score) for score in self.per_class]
+        return vars(self) | {"interval": self.interval, "per_class": per_class}
+
+
+def metric_table(
+    title: str, metrics: dict[str, float], spans: dict[str, Interval], signature: str = ""
+) -> Table:
+    columns = (
+        Column("metric", "Metric"),
+        Column("score", "Score", "score"),
+        Column("interval", "95% interval", "interval"),
+        *[Column("signature", None)] * bool(signature),
+    )
+    rows = (
+        Row({"metric": name, "score": value, "interval": spans[name], "signature": signature})
+        for name, value in metrics.items()
+    )
+    return Table(title, columns, tuple(rows))
+
+
+def score(
+    task: TaskLike,
+    run: Source,
+    *,
+    gold: Source | None = None,
+    test: Source | None = None,
+    split: str | None = None,
+    seed: int = 0,
+) -> Score:
+    """Check a run and score it. Raises an InputError that holds all of its faults."""
+    task = load_task(task, gold=gold, test=test)
+    with ThreadPoolExecutor(1) as helper:
+        draft = helper.submit(read_run, task, run)
+        scorer = Scorer(task, read_gold(task, split))
+        signature = helper.submit(lambda: scorer.signature)
+        checked = match_run(draft.result(), scorer.gold.items)
+    pairs = scorer.pairs(checked)
+    return Score(
+        task.name,
+        checked.source,
+        len(scorer.gold),
+        signature.result(),
+        values_of(scorer.measures, pairs),
+        intervals(scorer.measures, pairs, seed=seed),
+        breakdown.label_scores(pairs),
+        None if task.multi_label else breakdown.confusion(pairs),
+        task.sample,
+        scorer.notices + checked.notices,
+    )

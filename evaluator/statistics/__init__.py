@@ -1,0 +1,1 @@
+"""Which differences are real: intervals, paired tests and rank ranges."""

@@ -1,0 +1,107 @@
+"""95% intervals over the choice of test items.
+
+The bootstrap is Rubin's Bayesian one: a draw gives each item an exponential weight. No rare label
+drops out of a draw, and items with equal statistics share one gamma weight, so the cost does not
+grow with the test set. The lower end adds a prior of wrong answers and the upper end one of right
+answers. For a proportion, that is exactly the interval of Clopper and Pearson.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import sqrt
+
+import numpy as np
+
+from evaluator.metrics import Measure, Pairs, Statistics
+from schemas.arrays import Floats, Ints
+
+Interval = tuple[float, float]
+
+DRAWS = 2_000
+TAIL = 0.025
+_MOST_UNITS = 1_024
+
+
+def intervals(
+    measures: Mapping[str, Measure], pairs: Pairs, groups: Ints | None = None, seed: int = 0
+) -> dict[str, Interval]:
+    """Each measure's interval. ``groups`` numbers the items that are resampled together."""
+    draws: dict[Statistics, Floats] = {}
+    found = {}
+    for name, measure in measures.items():
+        statistics = pairs.statistics(measure.statistic)
+        if measure.proportion and groups is None:
+            found[name] = clopper_pearson(*statistics.total)
+            continue
+        if statistics not in draws:
+            draws[statistics] = _draw_sums(statistics, groups, np.random.default_rng([seed, 0]))
+        unit = 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)
+        rng = np.random.default_rng([seed, 1])
+        found[name] = _interval(measure, statistics.total, draws[statistics], unit, rng)
+    return found
+
+
+def _interval(
+    measure: Measure, total: Floats, draws: Floats, unit: float, rng: np.random.Generator
+) -> Interval:
+    estimate = float(measure.value(total))
+    low = ends(measure.value(draws + unit * _gamma(rng, measure.wrong)))[0]
+    high = ends(measure.value(draws + unit * _gamma(rng, measure.right)))[1]
+    # With many rare labels, draws of macro-F1 fall below the estimate, as the estimate falls below
+    # the truth. The upper end makes up for both, and the lower end for the first.
+    shortfall = max(0.0, estimate - float(measure.value(draws).mean()))
+    best = float(measure.value(measure.right))
+    return min(low + shortfall, estimate), max(min(high + 2 * shortfall, best), estimate)
+
+
+def ends(draws: Floats) -> Interval:
+    """The 2.5% and 97.5% points."""
+    ordered, beyond = np.sort(draws), round(len(draws) * TAIL) - 1
+    return float(ordered[beyond]), float(ordered[-1 - beyond])
+
+
+def clopper_pearson(right: float, wrong: float) -> Interval:
+    return _beta_lower_end(right, wrong + 1), 1 - _beta_lower_end(wrong, right + 1)
+
+
+def _beta_lower_end(a: float, b: float) -> float:
+    """The 2.5% point of Beta(a, b), to 1e-6. Importing scipy's would double the time to score."""
+    if a == 0:
+        return 0.0
+    # On the log-odds the density is smooth and nearly normal, so a short grid integrates it.
+    logits = np.log(a / b) + sqrt(1 / a + 1 / b) * np.linspace(-20, 20, 20_001)
+    log_density = a * logits - (a + b) * np.logaddexp(0, logits)
+    density = np.exp(log_density - log_density.max())
+    mass = np.cumsum(density) - density / 2
+    return float(1 / (1 + np.exp(-np.interp(TAIL * density.sum(), mass, logits))))
+
+
+def _gamma(rng: np.random.Generator, shapes: Floats | Ints) -> Floats:
+    return rng.standard_gamma(shapes, (DRAWS, len(shapes)))
+
+
+def _draw_sums(statistics: Statistics, groups: Ints | None, rng: np.random.Generator) -> Floats:
+    every = np.arange(len(statistics.counts), dtype=np.int32)
+    if groups is None and len(every) <= _MOST_UNITS:
+        return _gamma(rng, statistics.counts) @ statistics.sum_by(every, every, len(every))
+    if groups is None:
+        # Listed by pattern, the items come in the same order whatever the files' order was.
+        patterns: Ints = np.repeat(every, statistics.counts)
+        groups = np.arange(len(patterns))
+    else:
+        patterns = statistics.patterns
+    units, size = bundles(groups, rng)
+    return rng.standard_exponential((DRAWS, size)) @ statistics.sum_by(patterns, units, size)
+
+
+def bundles(groups: Ints, rng: np.random.Generator) -> tuple[Ints, int]:
+    """Each item's unit of resampling, and the number of units.
+
+    Past 1,024 groups, groups are dealt at random into that many bundles. Bundles are as
+    independent as groups are, and an interval's width varies by about 2% from one deal to another.
+    """
+    count = int(groups.max()) + 1
+    if count <= _MOST_UNITS:
+        return groups, count
+    return (rng.permutation(count) % _MOST_UNITS)[groups], _MOST_UNITS

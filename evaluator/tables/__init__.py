@@ -1,0 +1,20 @@
+"""One table object, rendered in every format."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from evaluator.tables.table import Column, Row, Table
+
+__all__ = ["FORMATS", "Column", "Row", "Table", "render"]
+
+FORMATS = {"text": ".txt", "markdown": ".md", "csv": ".csv", "json": ".json", "html": ".html"}
+"""Each format with its extension. The module ``as_<format>`` renders it."""
+
+
+def render(tables: Sequence[Table], format: str) -> bytes:
+    """The content of a file that holds the tables."""
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    return import_module(f"{__name__}.as_{format}").render(tables)

@@ -1,0 +1,39 @@
+"""GitHub's Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from evaluator.tables.as_text import aligned
+from evaluator.tables.table import Column, Row, Table, one_line
+
+# An underscore inside a word is plain, and GitHub would make a link of an address.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
+
+
+def render(tables: Sequence[Table]) -> bytes:
+    return "\n".join(map(_table, tables)).encode()
+
+
+def _table(table: Table) -> str:
+    columns = table.shown_columns
+    cells = [[_escape(column.heading or "").ljust(3) for column in columns]]
+    cells += [[_cell(table, row, column) for column in columns] for row in table.shown_rows]
+    heading, *body = aligned(cells, [column.numeric for column in columns])
+    rule = [
+        "-" * (len(cell) - 1) + (":" if column.numeric else "-")
+        for cell, column in zip(heading, columns, strict=True)
+    ]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *body))
+    return "\n\n".join([f"### {_escape(table.title)}", grid, *map(_escape, table.notes)]) + "\n"
+
+
+def _cell(table: Table, row: Row, column: Column) -> str:
+    text = table.text(row, column)
+    text = text if column.numeric else _escape(text)
+    return f"**{text}**" if text and column.key in row.bold else text
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

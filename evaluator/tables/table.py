@@ -1,0 +1,96 @@
+"""What a table holds, and how its cells read in the formats for people and for programs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Column:
+    """``key`` names the column for programs and ``heading`` for people.
+
+    A ``score`` is rounded for people. An ``interval`` is a pair of scores and a ``range`` a pair of
+    ranks. A column with no heading is for programs alone.
+    """
+
+    key: str
+    heading: str | None
+    kind: Literal["text", "count", "score", "interval", "range"] = "text"
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind != "text"
+
+
+@dataclass(frozen=True)
+class Row:
+    """``marks`` follow some cells' text, for people. A ``hidden`` row is for programs alone."""
+
+    cells: Mapping[str, Any]
+    marks: Mapping[str, str] | None = None
+    bold: frozenset[str] = frozenset()
+    rule_above: bool = False
+    hidden: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: tuple[Column, ...]
+    rows: tuple[Row, ...]
+    notes: tuple[str, ...] = ()
+    digits: int = 4
+
+    @property
+    def shown_columns(self) -> list[Column]:
+        return [column for column in self.columns if column.heading is not None]
+
+    @property
+    def shown_rows(self) -> list[Row]:
+        return [row for row in self.rows if not row.hidden]
+
+    def text(self, row: Row, column: Column) -> str:
+        """A cell for people: rounded, marked and on one line."""
+        value = row.cells.get(column.key)
+        if value is None:
+            return ""
+        match column.kind:
+            case "count":
+                text = f"{value:,}"
+            case "score":
+                text = f"{value:.{self.digits}f}"
+            case "interval":
+                text = f"[{value[0]:.{self.digits}f}, {value[1]:.{self.digits}f}]"
+            case "range":
+                text = f"{value[0]}" if value[0] == value[1] else f"{value[0]}-{value[1]}"
+            case "text":
+                text = one_line(str(value))
+        return text + (row.marks or {}).get(column.key, "")
+
+    def records(self) -> list[dict[str, Any]]:
+        """The rows for programs: unrounded, with a column for each end of a pair."""
+        return [self._record(row) for row in self.rows]
+
+    def keys(self) -> list[str]:
+        return list(self._record(Row({})))
+
+    def _record(self, row: Row) -> dict[str, Any]:
+        record = {}
+        for column in self.columns:
+            value = row.cells.get(column.key)
+            if column.kind in ("interval", "range"):
+                names = ("low", "high") if column.kind == "interval" else ("best", "worst")
+                for name, end in zip(names, value or (None, None), strict=True):
+                    record[f"{column.key}_{name}"] = end
+            else:
+                record[column.key] = value
+        return record
+
+
+def one_line(text: str) -> str:
+    """Text without the line breaks and control characters that could steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text)

@@ -1,0 +1,55 @@
+"""Moving data between Arrow, numpy and Python without importing pandas.
+
+``pyarrow.array``, ``pyarrow.scalar``, ``to_numpy`` and any compute call with a Python value all
+import pandas, which takes longer than scoring a usual run. Going through the buffers does not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Strings: TypeAlias = Any
+"""An Arrow array of strings, without nulls."""
+Ints: TypeAlias = npt.NDArray[np.integer[Any]]
+Floats: TypeAlias = npt.NDArray[np.floating[Any]]
+Flags: TypeAlias = npt.NDArray[np.bool_]
+Words: TypeAlias = npt.NDArray[np.uint64]
+
+
+def strings(values: Sequence[str]) -> Strings:
+    encoded = [value.encode(errors="replace") for value in values]
+    offsets = np.zeros(len(encoded) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+
+
+def numbers(array: Any) -> Ints:
+    """A read-only view of an Arrow array of integers."""
+    return cast(Ints, np.from_dlpack(array)) if len(array) else np.zeros(0, np.int32)
+
+
+def flags(array: Any) -> Flags:
+    return numbers(array.cast(pa.uint8())).astype(bool)
+
+
+def lengths(array: Strings) -> Ints:
+    """Each string's length in bytes."""
+    return numbers(pc.binary_length(array))
+
+
+def take(array: Strings, rows: Ints) -> Strings:
+    buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+    return array.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))
+
+
+def distinct(array: Strings) -> tuple[list[str], Ints]:
+    """The distinct values, and each row's place among them."""
+    encoded = pc.dictionary_encode(array)
+    return encoded.dictionary.to_pylist(), numbers(encoded.indices)

@@ -1,0 +1,80 @@
+"""Refusals that say where a fault is, what was found and what to do about it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One kind of fault in one file.
+
+    ``lines`` holds the first few of the ``count`` places that have it, and ``unit`` says what
+    they number: lines of a text file, rows of a sheet or records of a JSON document.
+    """
+
+    source: str
+    cause: str
+    remedy: str = ""
+    lines: tuple[int, ...] = ()
+    count: int = 0
+    unit: str = "line"
+
+    def __str__(self) -> str:
+        where = self.source
+        if self.lines:
+            total = max(self.count, len(self.lines))
+            numbers = listing([str(line) for line in self.lines], total)
+            where += f", {self.unit}{'s' if total > 1 else ''} {numbers}"
+        stop = "" if self.cause.endswith((".", "?")) else "."
+        return f"{where}: {self.cause}{stop} {self.remedy}".rstrip()
+
+
+class InputError(ValueError):
+    """Input that cannot be used. ``faults`` holds everything that is wrong with it."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(*faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))
+
+
+def refusal(source: object, cause: str, remedy: str = "") -> InputError:
+    """The error for one fault that concerns a whole file."""
+    return InputError(Fault(str(source), cause, remedy))
+
+
+def quoted(value: str) -> str:
+    """A user's text for a message: in quotes, cut short, with invisible characters spelled out."""
+    short = value if len(value) <= 60 else value[:57] + "..."
+    return json.dumps(short, ensure_ascii=not short.isprintable())
+
+
+def listing(items: Sequence[str], total: int | None = None, most: int = SHOWN) -> str:
+    """``a, b and c``, or ``a, b and 7 more`` where there are over ``most``."""
+    shown = list(items[:most])
+    hidden = (len(items) if total is None else total) - len(shown)
+    if hidden > 0:
+        shown.append(f"{hidden:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """``1 id``, ``1,200 ids``."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def suggestion(value: str, choices: Iterable[str]) -> str:
+    """A remedy for a name that is not among ``choices``: the nearest one, or else the list."""
+    from difflib import get_close_matches
+
+    spelled = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(value.casefold()[:100], spelled, n=1, cutoff=0.7):
+        return f"Did you mean {quoted(spelled[close[0]])}?"
+    return f"Choose from {listing([quoted(choice) for choice in spelled.values()], most=20)}."

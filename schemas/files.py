@@ -1,0 +1,84 @@
+"""Reading files within the limits, and writing them whole or not at all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from schemas import limits
+from schemas.errors import InputError, refusal
+
+_ELSEWHERE = "Choose another --out."
+
+
+def too_large(source: object, limit: int) -> InputError:
+    return refusal(
+        source,
+        f"the content is over the limit of {limit // 1_000_000:,} MB",
+        "Check that this is the right file.",
+    )
+
+
+def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            # A pipe has no size, and may have no end.
+            data = b"" if size > limit else file.read(size or limit + 1)
+    except FileNotFoundError:
+        raise refusal(path, "there is no such file", "Check its name and folder.") from None
+    except OSError as error:
+        raise refusal(path, f"the file cannot be read ({error.strerror})") from None
+    if max(size, len(data)) > limit:
+        raise too_large(path, limit)
+    return data
+
+
+def decoded(data: bytes, source: str) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, which is what Excel and Windows save."""
+    from charset_normalizer import from_bytes
+
+    # Tweets look like noise to the detector, so no text is rejected for being messy.
+    match = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise refusal(source, "this is not a text file in a known encoding", "Save it as UTF-8.")
+    return str(match)
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse to write to a folder, a device, one of ``inputs`` or a place inside one."""
+    for source in inputs:
+        if source.resolve() in path.resolve().parents:
+            raise refusal(path, f"the output would be among the inputs in {source}", _ELSEWHERE)
+        linked = path.exists() and source.exists() and path.samefile(source)
+        if linked or path.resolve() == source.resolve():
+            raise refusal(path, "the output would overwrite an input", _ELSEWHERE)
+    if path.exists() and not path.is_file():
+        raise refusal(path, "the output is a folder or a device", "Name a file with --out.")
+
+
+def write_files(contents: Mapping[Path, bytes], inputs: Iterable[Path] = ()) -> None:
+    """Write files so that each appears whole, and none is replaced until all are on disk."""
+    inputs = tuple(inputs)
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            check_output(path, inputs)
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = target.with_name(f".{os.urandom(8).hex()}.part")
+            with draft.open("xb") as file:
+                drafts[path] = draft
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise refusal(path, f"the file cannot be written ({error.strerror})") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,128 @@
+"""The right answers, and which of the released items they belong to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+
+from schemas.answers import Answers, set_bits
+from schemas.arrays import Ints, distinct, strings
+from schemas.errors import counted, quoted, refusal, suggestion
+from schemas.ids import Ids, fingerprints, scramble
+from schemas.items import Items, read_test
+from schemas.labels import folded
+from schemas.reading import Table
+from schemas.rows import (
+    Rows,
+    answer_shape,
+    check_answers,
+    check_ids,
+    check_repeats,
+    drop_final_blanks,
+    read_rows,
+)
+from schemas.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Gold:
+    """``answers[n]`` and row n of ``table`` belong to item ``scored[n]`` of ``items``."""
+
+    items: Items
+    scored: Ints
+    answers: Answers
+    table: Table
+    split: str | None = None
+    notices: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.scored)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of which item has which labels, whatever the file's format and order."""
+        if self.items.ids is None:
+            items = scramble(self.scored.astype(np.uint64) + np.uint64(1))
+        elif self.items.ids.salt:
+            items = fingerprints(self.items.ids.values)[self.scored]
+        else:
+            items = np.empty_like(self.items.ids.keys)
+            items[self.items.ids.rows] = self.items.ids.keys
+            items = items[self.scored]
+        labels = fingerprints(strings([*self.answers.vocabulary.labels, ""]))
+        rows, bits = set_bits(self.answers.words)
+        sets = np.zeros(len(self.answers.sets), np.uint64)
+        np.add.at(sets, rows, scramble(labels[bits]))
+        total = scramble(items ^ sets[self.answers.codes]).sum()
+        return sha256(f"{len(self)} {total}".encode()).hexdigest()[:12]
+
+
+def read_gold(task: Task, split: str | None = None, items: Items | None = None) -> Gold:
+    """The gold, checked against the test file.
+
+    ``split`` picks rows by the gold's ``split`` column. It defaults to that of the last official
+    phase, and to all rows where that phase names none.
+    """
+    official = [phase for phase in task.phases if phase.official]
+    split = split or (official[-1].split if official else None)
+    shape = answer_shape(task, "gold", ("split",) if split else ())
+    rows = read_rows(task, task.file("gold"), replace(shape, order=()) if split else shape)
+    if items is None and "test" in task.files:
+        items = read_test(task)
+    ids = check_ids(rows)
+    if ids is None and (items or not task.multi_label):
+        drop_final_blanks(rows, len(items) if items and task.multi_label else 0)
+    answers = check_answers(rows)
+    if ids is not None:
+        check_repeats(rows, ids, answers)
+        if len(ids.repeats):
+            firsts = np.sort(ids.rows)
+            rows.table, answers = rows.table.select(firsts), answers.select(firsts)
+            ids = ids.without_repeats()
+    scored = _places(rows, ids, items) if items else np.arange(len(answers))
+    rows.refuse_if_faulty()
+    items = items or Items(rows.table, ids, stand_in=True)
+    gold = Gold(items, scored, answers, rows.table, split, (*items.notices, *rows.notices))
+    return _only(gold, split) if split else gold
+
+
+def released_items(task: Task) -> Items:
+    """What a run is checked against: the test file or, only where there is none, the gold's ids."""
+    if "test" in task.files or "gold" not in task.files:
+        return read_test(task)
+    return read_gold(replace(task, phases=())).items
+
+
+def _places(rows: Rows, ids: Ids | None, items: Items) -> Ints:
+    source, test = rows.table.source, items.table.source
+    if ids is None:
+        if len(rows.table) != len(items):
+            cause = f"it has {counted(len(rows.table), 'answer')} for the {len(items):,} of {test}"
+            raise refusal(source, cause, "Without ids, the gold needs one answer for each item.")
+        return np.arange(len(items))
+    if items.ids is None:
+        raise refusal(source, f"it has ids, but {test} has none", "Give both ids, or neither.")
+    places = items.ids.locate(ids)
+    absent = np.flatnonzero(places < 0)
+    if len(absent):
+        cause = f"{test} lacks {counted(len(absent), 'id')} of the gold: {rows.name_ids(absent)}"
+        rows.complain(absent, cause, "Name the test file that belongs to this gold with --test.")
+    return places
+
+
+def _only(gold: Gold, split: str) -> Gold:
+    names, name_of_row = distinct(gold.table.columns["split"])
+    wanted = [number for number, name in enumerate(names) if folded(name) == folded(split)]
+    if not wanted:
+        cause = f"no row is in the split {quoted(split)}"
+        raise refusal(gold.table.source, cause, suggestion(split, names))
+    rows = np.flatnonzero(np.isin(name_of_row, wanted))
+    return replace(
+        gold,
+        scored=gold.scored[rows],
+        answers=gold.answers.select(rows),
+        table=gold.table.select(rows),
+    )

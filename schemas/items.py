@@ -1,0 +1,52 @@
+"""The items that a run must answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.errors import counted
+from schemas.ids import Ids
+from schemas.reading import Table
+from schemas.rows import check_ids, drop_final_blanks, item_shape, read_rows
+from schemas.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """The released items, decoys and all, in the order of the test file.
+
+    ``ids`` is None where row n answers item n. With ``stand_in``, the task has no test file and
+    these are the gold's items.
+    """
+
+    table: Table
+    ids: Ids | None
+    stand_in: bool = False
+    notices: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def names(self) -> list[str]:
+        """Each item's id, or else its number."""
+        if self.ids is None:
+            return [str(number) for number in range(1, len(self) + 1)]
+        return self.table.texts("id")
+
+
+def read_test(task: Task, *, texts: bool = False) -> Items:
+    """The items of the test file. An id that it repeats is one item."""
+    source = task.file("test")
+    rows = read_rows(task, source, item_shape(task, source, texts=texts))
+    ids = check_ids(rows)
+    rows.refuse_if_faulty()
+    if ids is None:
+        drop_final_blanks(rows)
+    elif len(ids.repeats):
+        again = np.unique(ids.originals)
+        rows.note(f"{counted(len(again), 'id')} repeated, and taken once: {rows.name_ids(again)}.")
+        rows.table = rows.table.select(np.sort(ids.rows))
+        ids = ids.without_repeats()
+    return Items(rows.table, ids, notices=tuple(rows.notices))

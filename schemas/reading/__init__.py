@@ -1,0 +1,50 @@
+"""The one table reader: any supported file or in-memory table in, columns of text out."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+
+from schemas.errors import refusal
+from schemas.files import decoded, read_bytes
+from schemas.reading.archives import unpack
+from schemas.reading.delimited import read_delimited
+from schemas.reading.header import Shape
+from schemas.reading.table import Table
+from schemas.task import Source
+
+__all__ = ["Shape", "Table", "read_table"]
+
+
+def read_table(source: Source, shape: Shape) -> Table:
+    """The columns that ``shape`` asks for.
+
+    A file that cannot be read at all is refused here. Faults in single rows travel with the table,
+    so that the caller can report them together with its own.
+    """
+    if not isinstance(source, str | PathLike):
+        from schemas.reading.memory import read_memory
+
+        return read_memory(source, shape)
+    name, suffix, data = unpack(str(source), read_bytes(Path(source)))
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        from schemas.reading.sheets import read_workbook
+
+        return read_workbook(data, name, shape)
+    data = _with_plain_line_ends(decoded(data, name).encode())
+    if not data or (data.isspace() and not shape.positional):
+        raise refusal(name, "the file is empty", "The program that wrote it may have failed.")
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        from schemas.reading.records import read_json
+
+        return read_json(data, name, shape, lines=suffix != ".json")
+    return read_delimited(data, name, shape)
+
+
+def _with_plain_line_ends(data: bytes) -> bytes:
+    if b"\r" not in data:
+        return data
+    if b"\n" not in data:
+        return data.replace(b"\r", b"\n")
+    # Python's csv module doubles the CR on Windows. A CR on its own is part of a text.
+    return data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b" ")

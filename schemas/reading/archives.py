@@ -1,0 +1,107 @@
+"""Taking the one table out of a zip or a gzip."""
+
+from __future__ import annotations
+
+from io import BytesIO
+from pathlib import PurePosixPath
+from typing import IO, TYPE_CHECKING
+
+from schemas import limits
+from schemas.errors import InputError, listing, quoted, refusal
+from schemas.files import too_large
+
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
+
+RECORD_SUFFIX = ".record.json"
+_PAPERWORK = {"readme", "license", "licence", "metadata", "description", "thumbs", "desktop"}
+_TABLES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".gz", ".zip"}
+_NOT_TABLES = {".parquet", ".npy", ".npz", ".pkl", ".pdf", ".docx", ".tar", ".tgz", ".rar", ".7z"}
+_MOST_LAYERS = 3
+
+
+def is_clutter(path: str) -> bool:
+    """Whether a file only travels with runs: a system's hidden file, a README, a run's record."""
+    pure = PurePosixPath(path.replace("\\", "/"))
+    hidden = any(part.startswith((".", "~$")) or part == "__MACOSX" for part in pure.parts)
+    paperwork = pure.stem.casefold() in _PAPERWORK and pure.suffix.lower() not in (".csv", ".tsv")
+    return hidden or paperwork or pure.name.endswith(RECORD_SUFFIX)
+
+
+def unpack(name: str, data: bytes) -> tuple[str, str, bytes]:
+    """The name for messages, the extension and the content of the table in a file."""
+    inner = name
+    for _ in range(_MOST_LAYERS + 1):
+        suffix = _suffix(inner)
+        if suffix in _NOT_TABLES:
+            raise refusal(name, f"{suffix} files are not read", "Use CSV, TSV, JSONL or xlsx.")
+        if suffix == ".gz" or data.startswith(b"\x1f\x8b"):
+            inner, data = inner[: -3 if suffix == ".gz" else None], _gunzip(name, data)
+        elif suffix == ".zip" or data.startswith(b"PK\x03\x04"):
+            member, data = _unzip(name, data)
+            if member is None:
+                return name, ".xlsx", data
+            inner, name = member, f"{name}/{member if member.isprintable() else quoted(member)}"
+        else:
+            return name, suffix, data
+    raise refusal(name, f"archives are nested over {_MOST_LAYERS} deep", "Pack the file only once.")
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def _damaged(name: str, error: Exception) -> InputError:
+    return refusal(name, f"the archive cannot be unpacked ({error})", "Pack or download it again.")
+
+
+def _drain(name: str, stream: IO[bytes]) -> bytes:
+    content = BytesIO()
+    while block := stream.read(1 << 20):
+        content.write(block)
+        if content.tell() > limits.UNPACKED_BYTES:
+            raise too_large(name, limits.UNPACKED_BYTES)
+    return content.getvalue()
+
+
+def _gunzip(name: str, data: bytes) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        return _drain(name, gzip.open(BytesIO(data)))  # type: ignore[arg-type]
+    except (OSError, EOFError, zlib.error) as error:
+        raise _damaged(name, error) from None
+
+
+def _unzip(name: str, data: bytes) -> tuple[str | None, bytes]:
+    """The table's name and content, or no name where the zip is itself a workbook."""
+    from zipfile import ZipFile
+
+    try:
+        with ZipFile(BytesIO(data)) as archive:
+            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+                if sum(entry.file_size for entry in archive.infolist()) > limits.UNPACKED_BYTES:
+                    raise too_large(name, limits.UNPACKED_BYTES)
+                return None, data
+            entry = _only_table(name, archive.infolist())
+            return entry.filename, _drain(name, archive.open(entry))
+    except InputError:
+        raise
+    except Exception as error:  # zipfile passes on the errors of each of its decompressors.
+        raise _damaged(name, error) from None
+
+
+def _only_table(name: str, entries: list[ZipInfo]) -> ZipInfo:
+    files = [entry for entry in entries if not entry.is_dir() and not is_clutter(entry.filename)]
+    tables = [entry for entry in files if _suffix(entry.filename) in _TABLES] or files
+    if not tables:
+        raise refusal(name, "the zip holds no table", "Put one CSV, TSV, JSONL or xlsx file in it.")
+    if len(tables) > 1:
+        names = listing([quoted(entry.filename) for entry in tables])
+        raise refusal(name, f"the zip holds several tables: {names}", "Keep only one of them.")
+    if tables[0].file_size > limits.UNPACKED_BYTES:
+        raise too_large(name, limits.UNPACKED_BYTES)
+    if tables[0].flag_bits & 1:
+        raise refusal(name, "the zip has a password", "Pack the file without one.")
+    return tables[0]

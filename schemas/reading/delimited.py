@@ -1,0 +1,209 @@
+"""CSV, TSV, fields between spaces, and plain lines.
+
+Arrow reads the files in which each line is one whole row, which is nearly all of them. It cannot
+say on which line a row stands, and it passes over a stray quote that swallows rows, so any other
+file goes through the csv module.
+"""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from schemas import limits
+from schemas.arrays import Strings, flags, strings
+from schemas.errors import Fault, InputError, refusal
+from schemas.reading.header import (
+    HEAD_ROWS,
+    Header,
+    Row,
+    Shape,
+    accept,
+    find_header,
+    is_blank,
+    is_comment,
+)
+from schemas.reading.table import Table, from_columns, from_rows
+
+TAB, SPACES, WHOLE_LINE = "\t", " ", "\x1f"
+_SEPARATORS = (TAB, ",", ";", "|", SPACES)
+_QUOTED_CELL = r'^"(?:[^"]|"")*"$'
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The part of a file below its header."""
+
+    source: str
+    data: bytes
+    offset: int
+    separator: str
+    header: Header
+
+    def lines(self) -> Iterator[str]:
+        stream = BytesIO(self.data)
+        stream.seek(self.offset)
+        return map(bytes.decode, stream)
+
+
+def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
+    head = list(islice(BytesIO(data), HEAD_ROWS))
+    if any(len(line) > limits.CELL_CHARACTERS for line in head):
+        cause = f"a line is over the limit of {limits.CELL_CHARACTERS:,} characters"
+        raise refusal(source, cause, "Put each item on a line of its own.")
+    separator, header = _dialect([line.decode().rstrip("\n") for line in head], source, shape)
+    body = _Body(source, data, sum(map(len, head[: header.start])), separator, header)
+    # Arrow does not see a quote that follows a separator and a space.
+    spaced = separator != TAB and re.search(
+        re.escape(separator.encode()) + rb' +"[^"]', b"".join(head[: header.start + 1])
+    )
+    columns = None if spaced else _regular_columns(body)
+    if columns is not None:
+        lines = np.arange(len(next(iter(columns.values()))), dtype=np.int32) + header.start + 1
+        return from_columns(source, columns, lines, header, shape, "line")
+    return from_rows(source, _rows(body), header, shape)
+
+
+def _dialect(head: list[str], source: str, shape: Shape) -> tuple[str, Header]:
+    """The separator under which the first lines make the most sense."""
+    readings = []
+    widest: Row = ()
+    for separator in (WHOLE_LINE, *_SEPARATORS) if len(shape.order) == 1 else _SEPARATORS:
+        rows = [_split(line, separator) for line in head]
+        header = find_header(rows, shape)
+        if separator != SPACES:
+            widest = max(widest, _likely_header(rows), key=len)
+        elif header and not header.is_pair:
+            continue
+        if header and (header.named or header.width > 1 or separator == WHOLE_LINE):
+            readings.append((_merit(rows[header.start :], header, shape), separator, header))
+    _, separator, header = max(readings, key=lambda reading: reading[0], default=((), "", None))
+    return separator, accept(header, widest, source, shape)
+
+
+def _likely_header(rows: list[Row]) -> Row:
+    return max((row for row in rows[:5] if not is_comment(row)), key=len, default=())[:100]
+
+
+def _merit(rows: list[Row], header: Header, shape: Shape) -> tuple[int, int, int]:
+    """Roles named, rows that are plainly data, and rows of the right width."""
+    ids = header.cells.get("id", ())
+    plain = sum(
+        header.holds_answer(row, shape) and not any(re.search(r"[\s,;|]", row[n]) for n in ids)
+        for row in rows
+    )
+    return header.named, plain, sum(map(header.fits, rows))
+
+
+def _split(line: str, separator: str) -> Row:
+    """One line's cells. Tabs and spaces always split: a quote there may well be text."""
+    if separator == SPACES:
+        cells = line.split(None, 1)
+    elif separator in (TAB, WHOLE_LINE):
+        cells = line.split(separator)
+    else:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [_unquoted(cell) for cell in cells] if '"' in line else cells
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.match(_QUOTED_CELL, cell) else cell
+
+
+def _regular_columns(body: _Body) -> dict[str, Strings] | None:
+    """The wanted columns, if every line is one row of the header's width."""
+    header, data = body.header, body.data
+    spills = header.open_ended and header.cells["answer"][0] < header.width - 1
+    if spills or (body.separator == SPACES and data.find(b"\t", body.offset) >= 0):
+        return None
+    quoting = body.separator not in (TAB, SPACES, WHOLE_LINE)
+    wanted = sorted({str(cell) for cells in header.cells.values() for cell in cells})
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data).slice(body.offset)),
+            arrow_csv.ReadOptions(column_names=[str(cell) for cell in range(header.width)]),
+            arrow_csv.ParseOptions(
+                delimiter=body.separator, quote_char=quoting and '"', ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()),
+                include_columns=wanted,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if data.find(b'"', body.offset) < 0:
+        cells = {name: table[name].combine_chunks() for name in wanted}
+    elif not quoting:
+        cells = {name: _unquoted_column(table[name].combine_chunks()) for name in wanted}
+    elif len(table) == data.count(b"\n", body.offset) + (not data.endswith(b"\n")):
+        cells = {name: table[name].combine_chunks() for name in wanted}
+    else:
+        return None
+    return {role: _joined([cells[str(n)] for n in places]) for role, places in header.cells.items()}
+
+
+def _unquoted_column(column: Strings) -> Strings:
+    whole = pc.match_substring_regex(column, _QUOTED_CELL)
+    if not flags(whole).any():
+        return column
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(column, 1, -1), '""', '"')
+    return pc.if_else(whole, inner, column)
+
+
+def _joined(columns: list[Strings]) -> Strings:
+    if len(columns) == 1:
+        return columns[0]
+    return pc.binary_join_element_wise(*columns, strings([","])[0])
+
+
+def _rows(body: _Body) -> Iterable[tuple[int, Row]]:
+    if body.separator == TAB and (literal := _misfits(_literal_rows(body), body.header)):
+        # pandas quotes a text that holds a tab or a line break, while other programs leave a quote
+        # as it stands. The reading that leaves fewer broken rows is the right one.
+        try:
+            if _misfits(_quoted_rows(body), body.header) < literal:
+                return _quoted_rows(body)
+        except InputError:
+            return _literal_rows(body)
+    if body.separator in (TAB, SPACES, WHOLE_LINE):
+        return _literal_rows(body)
+    return _quoted_rows(body)
+
+
+def _misfits(rows: Iterable[tuple[int, Row]], header: Header) -> int:
+    return sum(len(row) != header.width and not is_blank(row) for _, row in rows)
+
+
+def _literal_rows(body: _Body) -> Iterator[tuple[int, Row]]:
+    for number, line in enumerate(body.lines(), body.header.start + 1):
+        # An id and its answer are often typed with a tab on one line and spaces on another.
+        spaced = body.header.is_pair and TAB not in line
+        yield number, _split(line.rstrip("\n"), SPACES if spaced else body.separator)
+
+
+def _quoted_rows(body: _Body) -> Iterator[tuple[int, Row]]:
+    reader = csv.reader(body.lines(), delimiter=body.separator, skipinitialspace=True, strict=True)
+    number = body.header.start + 1
+    try:
+        for row in reader:
+            yield number, row
+            number = body.header.start + reader.line_num + 1
+    except csv.Error as error:
+        cause = "a quote opens a cell, but no quote ends that cell"
+        if "limit" in str(error):
+            cause = f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters"
+        remedy = 'Put quotes around the whole cell, and double each quote inside it ("").'
+        raise InputError(Fault(body.source, cause, remedy, (number,))) from None

@@ -1,0 +1,130 @@
+"""JSON Lines, and JSON documents that hold a list of records or map ids to answers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from io import BytesIO
+from typing import Any
+
+from schemas.errors import SHOWN, Fault, InputError, refusal
+from schemas.reading.cells import cell_text
+from schemas.reading.header import Header, Row, Shape, match_names, missing_columns
+from schemas.reading.table import Table, cut, from_rows
+
+
+class Record(tuple[tuple[str, Any], ...]):
+    """An object's keys and values. Unlike a dict, it does not hide a key that is given twice."""
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+# Numbers stay as typed: 1.10 is not 1.1, and an id may have more digits than a float.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=Record, parse_int=str, parse_float=str, parse_constant=str
+)
+Problems = dict[tuple[str, str], list[int]]
+
+
+def read_json(data: bytes, source: str, shape: Shape, *, lines: bool) -> Table:
+    """``lines`` says that the file's name promises one value a line."""
+    problems: Problems = {}
+    try:
+        document = _document(data, source, shape, lines=lines)
+        if document is not None:
+            return from_records(source, enumerate(document, 1), shape, "record", problems)
+        return from_records(source, _lines(data, shape, problems), shape, "line", problems)
+    except RecursionError:
+        raise refusal(source, "the JSON is nested too deeply", "Use flat records.") from None
+
+
+def from_records(
+    source: str, records: Iterable[tuple[int, Any]], shape: Shape, unit: str, problems: Problems
+) -> Table:
+    """A table from numbered records, each of which may have keys of its own."""
+    headers: dict[tuple[str, ...], Header | None] = {}
+    roles = shape.required + shape.optional
+
+    def rows() -> Iterator[tuple[int, Row]]:
+        for number, record in records:
+            if not isinstance(record, Record):
+                record = Record([(shape.columns[shape.required[-1]][0], record)])
+            keys, values = zip(*record, strict=True) if record else ((), ())
+            if keys not in headers:
+                headers[keys] = match_names(keys, shape)
+            header = headers[keys]
+            if header is None or header.ambiguity:
+                problem = (header and header.ambiguity) or missing_columns(keys, shape)
+                problems.setdefault(problem, []).append(number)
+            else:
+                yield number, [_text(values, role, header) for role in roles]
+
+    uniform = Header(0, len(roles), {role: (cell,) for cell, role in enumerate(roles)})
+    table = from_rows(source, rows(), uniform, shape, unit)
+    faults = [
+        Fault(source, *problem, tuple(numbers[:SHOWN]), len(numbers), unit)
+        for problem, numbers in list(problems.items())[:SHOWN]
+    ]
+    used = [header for header in headers.values() if header]
+    if len({header.indicators for header in used}) > 1:
+        faults.append(
+            Fault(source, "some records name labels and others tick them", "Use one way.")
+        )
+    if faults and not len(table):
+        raise InputError(*faults)
+    return replace(
+        table,
+        columns={
+            role: column
+            for role, column in table.columns.items()
+            if role in shape.required or any(role in header.cells for header in used)
+        },
+        indicators=any(header.indicators for header in used),
+        faults=tuple(faults),
+        notices=tuple({f"{source}: {notice}" for header in used for notice in header.notices}),
+    )
+
+
+def _text(values: tuple[Any, ...], role: str, header: Header) -> str:
+    cells = header.cells.get(role, ())
+    if len(cells) == 1:
+        value = values[cells[0]]
+        return repr(value) if isinstance(value, Record) else cell_text(value)
+    return cut([list(map(cell_text, values))], role, header)[0] if cells else ""
+
+
+def _document(data: bytes, source: str, shape: Shape, *, lines: bool) -> list[Any] | None:
+    """The records of a file that is one JSON value, or None if it has one value a line."""
+    if lines and (shape.positional or not data.lstrip().startswith(b"[")):
+        return None
+    try:
+        value = _DECODER.decode(data.decode())
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return None
+        raise InputError(Fault(source, *_invalid(error), (error.lineno,))) from None
+    if not isinstance(value, Record):
+        return value if isinstance(value, list) else None
+    if match_names([key for key, _ in value], shape) or shape.required != ("id", "answer"):
+        return [value]
+    names = shape.columns["id"][0], shape.columns["answer"][0]
+    return [Record(zip(names, pair, strict=True)) for pair in value]
+
+
+def _lines(data: bytes, shape: Shape, problems: Problems) -> Iterator[tuple[int, Any]]:
+    for number, raw in enumerate(BytesIO(data), 1):
+        line = raw.decode().strip()
+        if not line and shape.positional:
+            yield number, None
+        elif line and not line.startswith(("#", "//", "```")):
+            try:
+                yield number, _DECODER.decode(line)
+            except json.JSONDecodeError as error:
+                problems.setdefault(_invalid(error), []).append(number)
+
+
+def _invalid(error: json.JSONDecodeError) -> tuple[str, str]:
+    remedy = "Write one object a line, with double quotes and no comma at its end."
+    return f"this is not valid JSON ({error.msg})", remedy

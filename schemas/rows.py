@@ -1,0 +1,193 @@
+"""A file's rows with their ids and answers checked, each file by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+from schemas import limits
+from schemas.answers import Answers
+from schemas.arrays import Ints, distinct, flags, lengths
+from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted
+from schemas.ids import Ids, index_ids
+from schemas.labels import AnswerError
+from schemas.reading import Shape, Table, read_table
+from schemas.task import Source, Task
+
+ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
+ROUNDED_REMEDY = (
+    "Write the file again from the original ids and keep them as text: in a spreadsheet, import "
+    "the id column as Text; in pandas, read it with dtype=str."
+)
+
+
+@dataclass
+class Rows:
+    """A table under validation, with the faults and notices so far."""
+
+    task: Task
+    table: Table
+    faults: list[Fault] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def complain(self, rows: Ints | list[int], cause: str, remedy: str = "") -> None:
+        if len(rows):
+            self.faults.append(self.table.fault(rows, cause, remedy))
+
+    def note(self, text: str) -> None:
+        self.notices.append(f"{self.table.source}: {text}")
+
+    def refuse_if_faulty(self) -> None:
+        if self.faults:
+            raise InputError(*self.faults)
+
+    def id_at(self, row: int) -> str:
+        return self.table.columns["id"][int(row)].as_py()
+
+    def name_ids(self, rows: Ints) -> str:
+        return listing([quoted(self.id_at(row)) for row in rows[:SHOWN]], len(rows))
+
+
+def read_rows(task: Task, source: Source, shape: Shape) -> Rows:
+    table = read_table(source, shape)
+    rows = Rows(task, table, list(table.faults), list(table.notices))
+    if "id" in table.columns and len(table):
+        _drop_sums(rows)
+    if not len(rows.table):
+        remedy = "The program that wrote it may have failed."
+        raise InputError(*rows.faults or [Fault(table.source, "the table is empty", remedy)])
+    return rows
+
+
+def answer_shape(task: Task, what: str, extra: tuple[str, ...] = ()) -> Shape:
+    """The shape of a run or of the gold, with ``extra`` columns that go by their own names."""
+    return Shape(
+        what,
+        {name: (name,) for name in extra} | dict(task.columns),
+        required=(*extra, "id", "answer") if task.has_ids else (*extra, "answer"),
+        order=task.layout or ("id", "answer"),
+        headerless=bool(task.layout),
+        lenient=what == "run" and task.has_ids,
+        vocabulary=task.vocabulary,
+    )
+
+
+def item_shape(task: Task, source: Source, *, texts: bool) -> Shape:
+    """The shape of the test file. Without ids, a .txt file holds one text a line."""
+    if task.has_ids:
+        return Shape("test set", task.columns, ("id", "text") if texts else ("id",))
+    plain = isinstance(source, Path) and ".txt" in source.suffixes
+    return Shape("test set", task.columns, ("text",), order=("text",) * plain, headerless=True)
+
+
+def check_ids(rows: Rows) -> Ids | None:
+    """The ids, or None where the table has none. Rows with a faulty id are dropped."""
+    if "id" not in rows.table.columns:
+        return None
+    values = rows.table.columns["id"]
+    sizes = lengths(values)
+    blank, long = sizes == 0, sizes > limits.ID_BYTES
+    rows.complain(np.flatnonzero(blank), "the id is blank", "Fill it in, or remove the row.")
+    cause = f"the id is over the limit of {limits.ID_BYTES:,} bytes"
+    rows.complain(np.flatnonzero(long), cause, "Check that this is the id column.")
+    faulty = blank | long
+    if (np.frombuffer(values.buffers()[2], np.uint8) == ord("+")).any():
+        rounded = flags(pc.match_substring_regex(values, ROUNDED_ID))
+        if rounded.any():
+            example = quoted(rows.id_at(int(rounded.argmax())))
+            cause = f"a spreadsheet has rounded the ids, as in {example}"
+            rows.complain(np.flatnonzero(rounded), cause, ROUNDED_REMEDY)
+        faulty |= rounded
+    if faulty.all():
+        rows.refuse_if_faulty()
+    if faulty.any():
+        rows.table = rows.table.select(np.flatnonzero(~faulty))
+    return index_ids(rows.table.columns["id"])
+
+
+def check_answers(rows: Rows, *, blank_is_wrong: bool = False) -> Answers:
+    """The answers. Each distinct cell is read once; a faulty one stands as unanswered."""
+    vocabulary = rows.task.vocabulary
+    read = vocabulary.read_indicators if rows.table.indicators else vocabulary.read
+    cells, cell_of_row = distinct(rows.table.columns["answer"])
+    blank = 0 if vocabulary.several else vocabulary.unanswered
+    answers: list[int] = []
+    blanks: list[int] = []
+    errors: dict[str, tuple[AnswerError, list[int]]] = {}
+    for number, cell in enumerate(cells):
+        try:
+            answer = read(cell) if cell else 0
+        except AnswerError as error:
+            key = f"label {error.value}"
+            if error.problem != "unknown" or (len(errors) >= SHOWN and key not in errors):
+                key = error.problem
+            errors.setdefault(key, (error, []))[1].append(number)
+            answers.append(vocabulary.unanswered)
+            continue
+        if not answer and blank:
+            blanks.append(number)
+        answers.append(answer or blank)
+    for key, (example, numbers) in errors.items():
+        cause, remedy = vocabulary.explain(example)
+        if key == "unknown" and len(numbers) > 1:
+            cause = f"more labels, such as {quoted(example.value)}, are not in this task"
+        rows.complain(np.flatnonzero(np.isin(cell_of_row, numbers)), cause, remedy)
+    if blanks and not blank_is_wrong:
+        remedy = f"Give one of {listing(list(map(quoted, vocabulary.labels)), most=20)}."
+        rows.complain(np.flatnonzero(np.isin(cell_of_row, blanks)), "the answer is blank", remedy)
+    return Answers.of(vocabulary, answers, cell_of_row)
+
+
+def check_repeats(rows: Rows, ids: Ids, answers: Answers) -> None:
+    """An id may come twice, but only with the same answer."""
+    differ = answers.codes[ids.repeats] != answers.codes[ids.originals]
+    originals = np.unique(ids.originals[differ])
+    for original in originals[:SHOWN]:
+        places = [original, *ids.repeats[ids.originals == original]]
+        cause = f"id {quoted(rows.id_at(original))} has different answers"
+        rows.complain(places, cause, "Keep one of them.")
+    cause = "more ids come again with a different answer"
+    rows.complain(originals[SHOWN:], cause, "Give each id one answer.")
+    if len(ids.repeats) and not len(originals):
+        again = np.unique(ids.originals)
+        rows.note(
+            f"{counted(len(again), 'id')} repeated with the same answer, and counted once: "
+            f"{rows.name_ids(again)}."
+        )
+
+
+def drop_final_blanks(rows: Rows, keep: int = 0) -> None:
+    """Drop the blank rows at the end of a table without ids, but leave at least ``keep`` rows."""
+    filled = np.logical_or.reduce([lengths(column) > 0 for column in rows.table.columns.values()])
+    size = max(keep, len(filled) - int(filled[::-1].argmax()) if filled.any() else 0)
+    if not size:
+        raise InputError(Fault(rows.table.source, "the file is empty", "Give one item a line."))
+    if size < len(filled):
+        rows.table = rows.table.select(np.arange(size))
+
+
+def _drop_sums(rows: Rows) -> None:
+    """Drop the rows without an id that follow the data, where spreadsheets keep their sums."""
+    table = rows.table
+    with_id = lengths(table.columns["id"]) > 0
+    if with_id[-1] or not with_id.any():
+        return
+    end = len(table) - int(with_id[::-1].argmax())
+    tail = np.arange(end, len(table))
+    vocabulary = rows.task.vocabulary
+    signs_of_data: dict[str, Callable[[str], object]] = {
+        "text": bool,
+        "answer": lambda cell: cell and vocabulary.accepts(cell),
+    }
+    signs = [
+        list(map(sign, table.texts(role, tail)))
+        for role, sign in signs_of_data.items()
+        if role in table.columns
+    ]
+    if not any(map(all, zip(*signs, strict=True))):
+        rows.table = table.select(np.arange(end))
+        rows.note(f"ignored {counted(len(tail), 'row')} without an id at the end.")

@@ -1,0 +1,186 @@
+"""Checking a run against the released items. Nothing here sees a gold label or knows a decoy."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from schemas.answers import Answers
+from schemas.arrays import Ints
+from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted, refusal
+from schemas.ids import Ids
+from schemas.items import Items, read_test
+from schemas.rows import (
+    ROUNDED_REMEDY,
+    Rows,
+    answer_shape,
+    check_answers,
+    check_ids,
+    check_repeats,
+    drop_final_blanks,
+    read_rows,
+)
+from schemas.task import Source, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A valid run: an answer for each released item, in the items' order.
+
+    ``others`` counts its rows for other ids, which pass for decoys where there is no test file.
+    """
+
+    source: str
+    answers: Answers
+    others: int = 0
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A run that has been read but not yet matched with the items."""
+
+    rows: Rows
+    ids: Ids | None
+
+
+def check_run(task: Task, source: Source, items: Items) -> Run:
+    """The run, or an InputError with all of its faults."""
+    return match_run(read_run(task, source), items)
+
+
+def read_run(task: Task, source: Source) -> Draft:
+    rows = read_rows(task, source, answer_shape(task, "run"))
+    return Draft(rows, check_ids(rows))
+
+
+def match_run(draft: Draft, items: Items) -> Run:
+    rows, ids = draft.rows, draft.ids
+    places = _by_position(rows, items) if ids is None else _by_id(rows, ids, items)
+    answers = check_answers(rows, blank_is_wrong=rows.task.unanswered == "wrong")
+    if ids is not None:
+        check_repeats(rows, ids, answers)
+    rows.refuse_if_faulty()
+    if others := int((places < 0).sum()):
+        known = np.flatnonzero(places >= 0)
+        answers, places = answers.select(known), places[known]
+    answers = answers.placed(places, len(items))
+    _note_oddities(rows, answers)
+    return Run(rows.table.source, answers, others, tuple(rows.notices))
+
+
+def _by_position(rows: Rows, items: Items) -> Ints:
+    drop_final_blanks(rows, keep=len(items))
+    given, expected = len(rows.table), len(items)
+    cause = f"there are {counted(given, 'answer')} for {counted(expected, 'item')}"
+    remedy = f"Give exactly one {rows.table.unit} an item, in the test set's order, and no header."
+    if given != expected and (dev := _dev_items(rows.task)) and len(dev) == given:
+        raise _dev_error(rows)
+    if given > expected:
+        rows.complain(np.arange(expected, given), cause, remedy)
+    elif given < expected and (rows.task.unanswered == "refuse" or rows.task.has_ids):
+        rows.faults.append(Fault(rows.table.source, cause, remedy))
+    return np.arange(given)
+
+
+def _by_id(rows: Rows, ids: Ids, items: Items) -> Ints:
+    task, source = rows.task, rows.table.source
+    if items.ids is None:
+        cause = f"it has ids, but {items.table.source} has none"
+        raise refusal(source, cause, "Give both ids, or neither.")
+    places = items.ids.locate(ids)
+    answered = np.zeros(len(items) + 1, bool)
+    answered[places] = True
+    missing, unknown = np.flatnonzero(~answered[:-1]), np.flatnonzero(places < 0)
+    if len(missing) or (len(unknown) and not items.stand_in):
+        dev = _dev_items(task)
+        if dev and dev.ids and len(dev) == len(ids.keys) and (dev.ids.locate(ids) >= 0).all():
+            raise _dev_error(rows)
+    damage = _damage(rows, unknown, items, missing) if len(missing) and len(unknown) else None
+    if damage:
+        rows.complain(unknown, *damage)
+    elif len(unknown) == len(places):
+        rows.faults.append(_foreign(rows, items))
+    else:
+        _report_unknown(rows, unknown, items)
+        if len(missing) and task.unanswered == "refuse":
+            shown = list(map(quoted, items.table.texts("id", missing[:SHOWN])))
+            cause = f"there is no answer for {counted(len(missing), 'id')}: "
+            remedy = "Answer every item of the test set."
+            rows.faults.append(Fault(source, cause + listing(shown, len(missing)), remedy))
+    return places
+
+
+def _report_unknown(rows: Rows, unknown: Ints, items: Items) -> None:
+    if not len(unknown):
+        return
+    if items.stand_in:
+        others = counted(len(unknown), "row")
+        rows.note(f"{others} with ids that the gold lacks, taken for decoys and not scored.")
+    else:
+        cause = f"the test set has no id {rows.name_ids(unknown)}"
+        rows.complain(
+            unknown, cause, f"Use the ids of {items.table.source}, exactly as they stand."
+        )
+
+
+def _foreign(rows: Rows, items: Items) -> Fault:
+    theirs, ours = quoted(rows.id_at(0)), quoted(items.table.columns["id"][0].as_py())
+    cause = f"none of its ids is in the test set: it has {theirs} where ids look like {ours}"
+    remedy = "Were these predictions made for another file, such as the dev set?"
+    if rows.task.sample:
+        remedy = "That test set is the made-up sample. Name the real files with --test and --gold."
+    return Fault(rows.table.source, cause, remedy)
+
+
+def _damage(rows: Rows, unknown: Ints, items: Items, missing: Ints) -> tuple[str, str] | None:
+    """The cause and the remedy, if unknown ids are missing ids that were handled as numbers."""
+    released = {_as_number(text): text for text in items.table.texts("id", missing[:10_000])}
+    for text in rows.table.texts("id", unknown[:1_000]):
+        original = released.get(_as_number(text))
+        # Long ids that differ only at the end are common, so rounding must show in the zeros.
+        if original and (len(text.lstrip("0")) <= 15 or text.endswith("0")):
+            cause = f"a spreadsheet or a script has rounded or reformatted the ids: {quoted(text)}"
+            return f"{cause} should be {quoted(original)}", ROUNDED_REMEDY
+    return None
+
+
+def _as_number(text: str) -> object:
+    """What is left of an id that has been a number in a spreadsheet."""
+    digits = re.fullmatch(r"0*(\d+?)(?:\.0+)?", text)
+    if not digits:
+        return text
+    return len(digits[1]), digits[1][:15] if len(digits[1]) <= 15 else digits[1][:14]
+
+
+def _dev_items(task: Task) -> Items | None:
+    dev = task.files.get("dev")
+    if dev is not None and dev is not task.files.get("test"):
+        with suppress(InputError):
+            return read_test(replace(task, files={"test": dev}))
+    return None
+
+
+def _dev_error(rows: Rows) -> InputError:
+    cause = "these look like the dev set's predictions, not the test set's"
+    return refusal(rows.table.source, cause, "Run the system on the test file.")
+
+
+def _note_oddities(rows: Rows, answers: Answers) -> None:
+    vocabulary = answers.vocabulary
+    items = np.bincount(answers.codes, minlength=len(answers.sets))
+    if items[-1] == len(answers):
+        raise refusal(rows.table.source, "every answer is blank", "Give each item a label.")
+    if items[-1]:
+        rows.note(f"{counted(int(items[-1]), 'item')} with no answer will count as wrong.")
+    for label in rows.task.exclusive:
+        bit = vocabulary.find(label)
+        mixed = [bool(answer & bit) and answer != bit for answer in answers.sets]
+        if count := int(items[mixed].sum()):
+            rows.note(
+                f"{quoted(label)} should stand alone, but comes with other labels in "
+                f"{counted(count, 'answer')}. They are scored as they are."
+            )

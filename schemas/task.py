@@ -1,0 +1,130 @@
+"""A task: its labels, metrics, columns, files and rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from schemas.errors import refusal
+from schemas.labels import Vocabulary
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    import numpy.typing as npt
+    import pandas as pd
+
+Source: TypeAlias = (
+    "str | PathLike[str] | pd.DataFrame | pd.Series[Any] | npt.NDArray[Any]"
+    " | Sequence[Any] | Mapping[Any, Any]"
+)
+"""Where a table comes from: a file's path, or the rows themselves."""
+
+DEFAULT_COLUMNS = {"id": ("id",), "text": ("text",), "answer": ("label",)}
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A period of a task and its rules. It is open from ``opens`` until just before ``closes``."""
+
+    name: str
+    opens: datetime | None = None
+    closes: datetime | None = None
+    quota: int | None = None
+    daily_quota: int | None = None
+    feedback: Literal["none", "own", "board"] = "none"
+    official: bool = True
+    split: str | None = None
+
+    def is_open(self, moment: datetime) -> bool:
+        return (self.opens or moment) <= moment and (self.closes is None or moment < self.closes)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Everything that a task file says. ``docs/task-file.md`` describes each field.
+
+    ``files`` maps ``train``, ``dev``, ``test`` and ``gold`` to their sources. ``sample`` is true
+    while these are the made-up sample of a built-in task. ``inputs`` holds every path that the task
+    has named, replaced ones too, so that no output overwrites one.
+    """
+
+    name: str
+    kind: Literal["single-label", "multi-label"]
+    labels: Mapping[str, str]
+    metrics: tuple[str, ...]
+    title: str = ""
+    description: str = ""
+    positive: str | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    exclusive: tuple[str, ...] = ()
+    average_over: tuple[str, ...] = ()
+    unanswered: Literal["refuse", "wrong"] = "refuse"
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=DEFAULT_COLUMNS.copy)
+    layout: tuple[str, ...] = ()
+    run_file: str = "predictions.csv"
+    phases: tuple[Phase, ...] = ()
+    files: Mapping[str, Source] = field(default_factory=dict, repr=False)
+    path: Path = Path("task.yaml")
+    builtin: bool = False
+    sample: bool = False
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
+
+    @property
+    def multi_label(self) -> bool:
+        return self.kind == "multi-label"
+
+    @property
+    def has_ids(self) -> bool:
+        """False where row n of a run answers item n."""
+        return not self.layout or "id" in self.layout
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What every result on this task must say."""
+        if not self.sample:
+            return ()
+        return (f"This uses the made-up sample of {self.name}, not the task's real data.",)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(tuple(self.labels), self.aliases, several=self.multi_label)
+
+    def file(self, role: str) -> Source:
+        """The source of ``train``, ``dev``, ``test`` or ``gold``; refused if the task has none."""
+        if role not in self.files:
+            raise refusal(
+                f"task {self.name}",
+                f"there is no {role} file",
+                f"Name one with --{role}, or under `files` in the task file.",
+            )
+        return self.files[role]
+
+    def with_files(self, **sources: Source | None) -> Task:
+        """The task with some files replaced. One file of the user's own drops the whole sample."""
+        own = {
+            role: Path(source) if isinstance(source, str | PathLike) else source
+            for role, source in sources.items()
+            if source is not None
+        }
+        if not own:
+            return self
+        files = own if self.sample else {**self.files, **own}
+        gold, dev = own.get("gold"), files.get("dev")
+        # Scoring against the dev file means that its items are the ones to answer.
+        if isinstance(gold, Path) and isinstance(dev, Path) and gold.resolve() == dev.resolve():
+            files["test"] = own.get("test", dev)
+        paths = tuple(source for source in own.values() if isinstance(source, Path))
+        return replace(self, files=files, sample=False, inputs=self.inputs + paths)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        from schemas.description import describe
+
+        return f"<pre>{escape(describe(self))}</pre>"

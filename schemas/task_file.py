@@ -1,0 +1,162 @@
+"""From a task file, a task folder or a built-in name to a Task."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from schemas import limits
+from schemas.errors import quoted, refusal, suggestion
+from schemas.files import decoded, read_bytes
+from schemas.labels import folded
+from schemas.moments import read_moment
+from schemas.task import DEFAULT_COLUMNS, Phase, Task
+from schemas.typed_yaml import Document, Place, read_yaml
+
+BUILTIN_FOLDER = Path(__file__).parent / "builtin"
+USUAL_FILES = {
+    "train": "train.csv",
+    "dev": "dev.csv",
+    "test": "test.csv",
+    "gold": "private/gold.csv",
+}
+_LISTS = ("metrics", "exclusive", "average_over", "layout")
+
+
+@cache
+def task_schema() -> dict[str, Any]:
+    """The JSON Schema of a task file."""
+    return json.loads(Path(__file__).with_name("task.schema.json").read_bytes())
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.parent.name for path in BUILTIN_FOLDER.glob("*/task.yaml"))
+
+
+def find_task(name: str | PathLike[str]) -> Task:
+    """The task in a file or a folder or, failing that, the built-in task of that name."""
+    path = Path(name)
+    for candidate in (path, path / "task.yaml", path / "task.yml"):
+        if candidate.is_file():
+            return read_task(candidate)
+    if (builtin := str(name).casefold()) in builtin_names():
+        return builtin_task(builtin)
+    if path.is_dir():
+        raise refusal(name, "this folder has no task.yaml", "Name the folder that holds it.")
+    raise refusal(
+        name,
+        "there is no such task file, folder or built-in task",
+        suggestion(str(name), builtin_names()),
+    )
+
+
+def builtin_task(name: str) -> Task:
+    return read_task(BUILTIN_FOLDER / name / "task.yaml")
+
+
+def read_task(path: Path) -> Task:
+    text = decoded(read_bytes(path, limits.TASK_FILE_BYTES), str(path))
+    document = read_yaml(text, str(path), task_schema())
+    fields = dict(document.value)
+    fields |= {key: _as_tuple(fields[key]) for key in _LISTS if key in fields}
+    fields["metrics"] = tuple(name.casefold() for name in fields["metrics"])
+    fields["labels"] = _labels(document)
+    fields["columns"] = _columns(document)
+    fields["phases"] = _phases(document)
+    fields["files"] = _files(document, path.parent)
+    if "layout" in fields:
+        fields.setdefault("run_file", "predictions.txt")
+    builtin = BUILTIN_FOLDER.resolve() in path.resolve().parents
+    inputs = (path, *fields["files"].values())
+    task = Task(**fields, path=path, builtin=builtin, sample=builtin, inputs=inputs)
+    _check_references(task, document)
+    document.refuse_if_faulty()
+    return task
+
+
+def _as_tuple(value: str | list[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _labels(document: Document) -> dict[str, str]:
+    given = document.value["labels"]
+    labels = given if isinstance(given, dict) else dict.fromkeys(given, "")
+    if "" in labels:
+        document.complain(("labels",), "a label is blank", "Give it a name.")
+    if len(labels) < 2 and document.value["kind"] == "single-label":
+        document.complain(("labels",), "there is only one label", "List at least two.")
+    return labels
+
+
+def _columns(document: Document) -> dict[str, tuple[str, ...]]:
+    given = {role: _as_tuple(names) for role, names in document.value.get("columns", {}).items()}
+    columns = DEFAULT_COLUMNS | given
+    roles = Counter(name for names in columns.values() for name in set(map(folded, names)))
+    for name in (name for name, count in roles.items() if count > 1):
+        cause = f"the column {quoted(name)} has two roles"
+        document.complain(("columns",), cause, "Give id, text and answer different names.")
+    return columns
+
+
+def _files(document: Document, folder: Path) -> dict[str, Path]:
+    usual = {role: name for role, name in USUAL_FILES.items() if (folder / name).is_file()}
+    named = usual | document.value.get("files", {})
+    return {role: folder / name.replace("\\", "/") for role, name in named.items()}
+
+
+def _phases(document: Document) -> tuple[Phase, ...]:
+    phases: list[Phase] = []
+    for number, fields in enumerate(document.value.get("phases", [])):
+        place = ("phases", number)
+        times = {
+            key: _moment(document, (*place, key), fields[key])
+            for key in ("opens", "closes")
+            if key in fields
+        }
+        phase = Phase(**fields | times)
+        previous = phases[-1].closes if phases else None
+        phase = replace(phase, opens=phase.opens or previous)
+        name = quoted(phase.name)
+        if phase.opens and phase.closes and phase.closes <= phase.opens:
+            document.complain(place, f"phase {name} closes before it opens", "Check its dates.")
+        if folded(phase.name) in (folded(other.name) for other in phases):
+            document.complain(place, f"two phases are named {name}", "Rename one of them.")
+        phases.append(phase)
+    return tuple(phases)
+
+
+def _moment(document: Document, place: Place, text: str) -> datetime | None:
+    try:
+        return read_moment(text, end=place[-1] == "closes")
+    except ValueError as error:
+        document.complain(place, str(error))
+        return None
+
+
+def _check_references(task: Task, document: Document) -> None:
+    """What a schema cannot say: keys that must agree with one another."""
+    for key in ("labels", *_LISTS):
+        if isinstance(given := document.value.get(key), list):
+            for value in (value for value, count in Counter(given).items() if count > 1):
+                document.complain((key,), f"`{key}` lists {quoted(value)} twice", "Keep one.")
+    references = {
+        "positive": [task.positive] if task.positive else [],
+        "aliases": list(task.aliases.values()),
+        "exclusive": list(task.exclusive),
+        "average_over": list(task.average_over),
+    }
+    for key, values in references.items():
+        for value in (value for value in values if value not in task.labels):
+            cause = f"`{key}` names {quoted(value)}, which is not a label"
+            document.complain((key,), cause, suggestion(value, task.labels))
+    for alias in (alias for alias in task.aliases if alias in task.labels or not alias):
+        cause = f"the alias {quoted(alias)} is blank or is itself a label"
+        document.complain(("aliases", alias), cause, "Write aliases as `other spelling: label`.")
+    if task.layout and "answer" not in task.layout:
+        document.complain(("layout",), "`layout` lacks answer", "Write [id, answer] or [answer].")

@@ -1,0 +1,91 @@
+"""A run as the bytes of a file, in the format that its name asks for."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import json
+from io import BytesIO, StringIO
+from pathlib import PurePath
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import numpy as np
+
+from schemas.answers import Answers
+from schemas.errors import refusal
+from schemas.items import Items
+from schemas.task import Task
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_SHEET_ROWS = 1_048_575
+
+
+def check_run_name(name: str) -> None:
+    """Refuse a name whose extension is no format of a run."""
+    path = PurePath(name.lower())
+    suffix = PurePath(path.stem).suffix if path.suffix == ".gz" else path.suffix
+    if suffix not in (*_SEPARATORS, ".jsonl", ".xlsx", ".zip"):
+        remedy = "End it in .csv, .tsv, .txt, .jsonl, .xlsx or .zip; .gz may follow."
+        raise refusal(name, "the name does not say which format to write", remedy)
+
+
+def run_bytes(task: Task, items: Items, answers: Answers, name: str) -> bytes:
+    """The run with the task's official columns. A zip holds it under its official name."""
+    check_run_name(name)
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".gz":
+        return gzip.compress(run_bytes(task, items, answers, name[:-3]), 6, mtime=0)
+    if suffix == ".zip":
+        return _zipped(task.run_file, run_bytes(task, items, answers, task.run_file))
+    roles = task.layout or ("id", "answer")
+    names = [task.columns[role][0] for role in roles]
+    cells = _lists(answers) if suffix == ".jsonl" and task.multi_label else answers.cells()
+    # A blank answer would read back as the empty set, which may be right.
+    skipped = answers.sets[-1] == task.vocabulary.unanswered and task.multi_label
+    kept = np.flatnonzero(answers.codes < len(answers.sets) - skipped)
+    columns = [cells if role == "answer" else items.table.texts(role) for role in roles]
+    rows = list(zip(*columns, strict=True))
+    if len(kept) < len(rows):
+        rows = [rows[row] for row in kept]
+    if suffix == ".jsonl":
+        records = (dict(zip(names, row, strict=True)) for row in rows)
+        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+    table = rows if task.layout else [tuple(names), *rows]
+    return _workbook(table, name) if suffix == ".xlsx" else _delimited(table, _SEPARATORS[suffix])
+
+
+def _lists(answers: Answers) -> list[list[str]]:
+    names = [answers.vocabulary.names(answer) for answer in answers.sets]
+    return [names[code] for code in answers.codes]
+
+
+def _delimited(table: list[tuple[object, ...]], separator: str) -> bytes:
+    if len(table[0]) == 1:
+        return "".join(f"{cell}\n" for (cell,) in table).encode()
+    text = StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(table)
+    return text.getvalue().encode()
+
+
+def _workbook(table: list[tuple[object, ...]], name: str) -> bytes:
+    from xlsxwriter import Workbook
+
+    if len(table) > _SHEET_ROWS:
+        raise refusal(name, f"a sheet holds only {_SHEET_ROWS:,} rows", "Write a .csv instead.")
+    content = BytesIO()
+    with Workbook(content, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        text = workbook.add_format({"num_format": "@"})
+        for number, row in enumerate(table):
+            for column, cell in enumerate(row):
+                sheet.write_string(number, column, cell, text)
+    return content.getvalue()
+
+
+def _zipped(name: str, data: bytes) -> bytes:
+    entry = ZipInfo(name)  # Its date is fixed, so the same run gives the same zip.
+    entry.external_attr = 0o644 << 16
+    content = BytesIO()
+    with ZipFile(content, "w") as archive:
+        archive.writestr(entry, data, ZIP_DEFLATED)
+    return content.getvalue()

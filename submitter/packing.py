@@ -1,0 +1,38 @@
+"""Turning any valid run into the file that the organizers ask for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from evaluator.checking import Check, summarize
+from evaluator.tasks import TaskLike, load_task
+from schemas.errors import counted, refusal
+from schemas.files import write_files
+from schemas.gold import released_items
+from schemas.runs import check_run
+from schemas.task import Source
+from schemas.writing import run_bytes
+
+
+def pack(
+    task: TaskLike,
+    run: Source,
+    out: str | PathLike[str] = "submission.zip",
+    *,
+    test: Source | None = None,
+) -> Check:
+    """Check a run and write it in official spelling, order and format.
+
+    A zip holds the run under the task's ``run_file``. Another extension writes the bare table.
+    """
+    task, path = load_task(task, test=test), Path(out)
+    items = released_items(task)
+    checked = check_run(task, run, items)
+    if checked.others:
+        cause = f"it answers {counted(checked.others, 'id')} that only a test file can vouch for"
+        raise refusal(checked.source, cause, "Name the test file with --test.")
+    inputs = (*task.inputs, Path(run)) if isinstance(run, str | PathLike) else task.inputs
+    write_files({path: run_bytes(task, items, checked.answers, path.name)}, inputs)
+    return summarize(task, items, replace(checked, source=str(path)))

@@ -1,0 +1,43 @@
+"""The record beside a run: what is needed to make it again."""
+
+from __future__ import annotations
+
+import hashlib
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from evaluator.tables.as_json import dump
+from schemas.reading.archives import RECORD_SUFFIX
+from schemas.task import Source, Task
+
+_PACKAGES = ("sharedtask", "numpy", "scipy", "scikit-learn")
+
+
+def record_path(run: Path) -> Path:
+    return run.with_name(run.name + RECORD_SUFFIX)
+
+
+def record_bytes(task: Task, made: dict[str, Any], run: bytes) -> bytes:
+    sources = {"task": task.path} | {
+        role: task.files[role] for role in ("train", "dev", "test") if role in task.files
+    }
+    return dump(
+        made
+        | {
+            "sha256": hashlib.sha256(run).hexdigest(),
+            "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "inputs": {role: _described(source) for role, source in sources.items()},
+            "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        }
+    )
+
+
+def _described(source: Source) -> dict[str, str] | None:
+    """A file's name and hash. Its folder is left out, since records get sent along with runs."""
+    if not (isinstance(source, Path) and source.is_file()):
+        return None
+    with source.open("rb") as file:
+        return {"file": source.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
