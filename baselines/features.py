@@ -14,8 +14,10 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 Sparse: TypeAlias = Any
 
 WORDS = (1, 2)
-CHARACTERS = (1, 5)
+CHARACTERS = (2, 5)
 _ADDRESS = re.compile(r"https?://\S+")
+# A word, a sign, or one character of Chinese or Japanese, which have no spaces.
+_TOKEN = r"[^\W\u3040-\u9fff]+|\S"
 _FEW_TEXTS = 1_000
 
 
@@ -25,7 +27,7 @@ class Features:
     def __init__(self, most: int) -> None:
         self._most = most
         self._words = CountVectorizer(
-            ngram_range=WORDS, token_pattern=r"\w+|[^\w\s]", lowercase=False, dtype=np.float32
+            ngram_range=WORDS, token_pattern=_TOKEN, lowercase=False, dtype=np.float32
         )
         self._characters = CountVectorizer(
             ngram_range=CHARACTERS, analyzer="char_wb", lowercase=False, dtype=np.float32
@@ -59,7 +61,7 @@ class Features:
             scaler.transform(matrix[:, kept], copy=False)
             for matrix, (kept, scaler) in zip(counts, self._scalers, strict=True)
         ]
-        return sparse.hstack(parts, format="csr")
+        return sparse.hstack(parts, format="csr").sorted_indices()
 
 
 def _clean(text: str) -> str:

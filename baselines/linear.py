@@ -7,14 +7,15 @@ which the probabilities and the thresholds are fitted.
 
 from __future__ import annotations
 
-import os
+import warnings
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from baselines.calibration import Calibration, calibrate
@@ -32,6 +33,7 @@ _SMOOTHING = 20
 _C = 1.0
 _SURE = 5.0
 _BATCH = 10_000
+_MUCH_WORK = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,6 @@ def train(training: Training) -> Linear:
     truth = examples.answers.matrix()
     features = Features(min(_MOST_FEATURES, _MOST_WEIGHTS // len(task.labels) // 2))
     matrix = features.learn(examples.texts)
-    binary = len(task.labels) == 2 and not task.multi_label
     # Dealing the items out in the order of their answers gives each fold its share of each.
     shuffled = np.random.default_rng(training.seed).permutation(len(truth))
     dealt = shuffled[np.argsort(examples.answers.codes[shuffled], kind="stable")]
@@ -77,46 +78,49 @@ def train(training: Training) -> Linear:
     scores = []
     for fold in folds:
         rest = np.setdiff1d(dealt, fold)
-        scores.append(_scores(matrix[fold], _fit(matrix[rest], truth[rest], binary=binary)))
+        scores.append(_scores(matrix[fold], _fit(matrix[rest], truth[rest], training)))
     held_out, held_scores = np.concatenate(folds), np.concatenate(scores)
     calibration = calibrate(held_scores, truth[held_out], several=task.multi_label)
-    seen = examples.answers.label_counts() > 0
+    seen = examples.answers.label_counts > 0
     probabilities = calibration.probabilities(held_scores) * seen
     decision = choose_decision(task, probabilities, examples.answers.select(held_out))
-    return Linear(features, _fit(matrix, truth, binary=binary), seen, calibration, decision)
+    return Linear(features, _fit(matrix, truth, training), seen, calibration, decision)
 
 
 def _scores(matrix: Sparse, weights: Floats) -> Floats:
     return (matrix @ weights[:-1] + weights[-1]).astype(np.float64)
 
 
-def _fit(matrix: Sparse, truth: Flags, *, binary: bool) -> Floats:
+def _fit(matrix: Sparse, truth: Flags, training: Training) -> Floats:
     """A column of weights for each label. Two exclusive labels share one, with opposite signs."""
+    if truth.shape[1] == 2 and not training.task.multi_label:
+        return _fit_labels(matrix, truth[:, :1], training.seed) * np.array([1, -1], np.float32)
+    # Processes, not threads: liblinear has one random generator, which threads would race for.
+    workers = min(cpu_count(), truth.shape[1]) if matrix.nnz * truth.shape[1] > _MUCH_WORK else 1
+    shares = np.array_split(truth, workers, axis=1)
+    jobs = (delayed(_fit_labels)(matrix, share, training.seed) for share in shares)
+    return np.hstack(Parallel(workers)(jobs))
+
+
+def _fit_labels(matrix: Sparse, truth: Flags, seed: int) -> Floats:
     width = matrix.shape[1]
     spread = np.bincount(matrix.indices, minlength=width)
     energy = np.bincount(matrix.indices, matrix.data**2, width)
     weights = np.zeros((width + 1, truth.shape[1]), np.float32)
-
-    def fit_label(label: int) -> None:
-        has = truth[:, label]
+    for label, has in enumerate(truth.T):
         if has.all() or not has.any():
             weights[-1, label] = _SURE if has.any() else -_SURE
-            return
-        share = has.mean()
-        with_label = np.bincount(matrix[has].indices, minlength=width)
-        ratios = (with_label / share + _SMOOTHING) / (
-            (spread - with_label) / (1 - share) + _SMOOTHING
+            continue
+        within = np.bincount(matrix[has].indices, minlength=width)
+        rates = within / has.mean() + _SMOOTHING, (spread - within) / (~has).mean() + _SMOOTHING
+        scale = np.abs(np.log(rates[0] / rates[1])) + 1e-6
+        scale /= np.sqrt((energy * scale**2).sum() / len(has))
+        scaled = matrix.data * scale[matrix.indices], matrix.indices, matrix.indptr
+        model = LogisticRegression(
+            C=_C, class_weight="balanced", solver="liblinear", dual=True, tol=0.1, random_state=seed
         )
-        scale = np.abs(np.log(ratios)) + 1e-6
-        scale /= np.sqrt(energy @ scale**2 / len(has))
-        scaled = matrix.data * scale[matrix.indices]
-        # liblinear's primal solver draws no random numbers, so threads cannot change its result.
-        model = LogisticRegression(C=_C, solver="liblinear", class_weight="balanced", tol=1e-2)
-        model.fit(sparse.csr_array((scaled, matrix.indices, matrix.indptr), matrix.shape), has)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(sparse.csr_array(scaled, matrix.shape), has)
         weights[:, label] = np.append(model.coef_[0] * scale, model.intercept_)
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(fit_label, range(1 if binary else truth.shape[1])))
-    if binary:
-        weights[:, 1] = -weights[:, 0]
     return weights

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from heapq import nlargest
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from evaluator.metrics import Pairs
 from evaluator.metrics.by_label import FORMULAS, label_counts, split_counts
 from evaluator.tables import Column, Row, Table
+from schemas.arrays import Ints
 
-NO_ANSWER = ""
-Confusion = dict[str, dict[str, int]]
+_NONE = "(none)"
 _WIDEST_MATRIX = 20
 
 
@@ -40,18 +39,64 @@ def label_scores(pairs: Pairs) -> tuple[LabelScore, ...]:
     return tuple(map(LabelScore, pairs.gold.vocabulary.labels, *scores, *whole))
 
 
-def confusion(pairs: Pairs) -> Confusion:
-    """For each label of a single-label gold, how often each answer was given, where it was."""
-    vocabulary = pairs.gold.vocabulary
-    names = [*vocabulary.labels, NO_ANSWER]
-    gold, run = (
-        np.array([answer.bit_length() - 1 for answer in side.sets])[side.codes].tolist()
-        for side in (pairs.gold, pairs.run)
-    )
-    matrix: Confusion = {label: {} for label in vocabulary.labels}
-    for truth, answer, count in zip(gold, run, pairs.counts.tolist(), strict=True):
-        matrix[names[truth]][names[answer]] = count
-    return matrix
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """The cells of a single-label confusion matrix that are not 0.
+
+    ``counts[n]`` items have the label number ``gold[n]`` and the answer ``answers[n]``, which is
+    one past the last label where there was none.
+    """
+
+    labels: tuple[str, ...]
+    gold: Ints
+    answers: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, pairs: Pairs) -> Confusion:
+        return cls(
+            pairs.gold.vocabulary.labels, pairs.gold.numbers, pairs.run.numbers, pairs.counts
+        )
+
+    def to_dict(self) -> dict[str, dict[str, int]]:
+        """``[gold][answer]`` counts items. No answer is the blank one."""
+        matrix: dict[str, dict[str, int]] = {label: {} for label in self.labels}
+        for truth, answer, count in self._cells(np.arange(len(self.counts))):
+            matrix[truth][answer] = count
+        return matrix
+
+    def table(self) -> Table:
+        """The whole matrix or, where that is too wide to read, its largest errors."""
+        if len(self.labels) > _WIDEST_MATRIX:
+            return self._largest_errors()
+        given = [*self.labels, *[""] * bool((self.answers == len(self.labels)).any())]
+        counts = (Column(f"as {answer}", answer or _NONE, "count") for answer in given)
+        rows = tuple(
+            Row({"gold": truth} | {f"as {answer}": answers.get(answer, 0) for answer in given})
+            for truth, answers in self.to_dict().items()
+        )
+        title = "Confusion matrix: the gold in rows, the run's answers in columns"
+        return Table(title, (Column("gold", "Gold"), *counts), rows)
+
+    def _largest_errors(self) -> Table:
+        errors = np.flatnonzero(self.gold != self.answers)
+        largest = errors[np.argsort(-self.counts[errors], kind="stable")[:_WIDEST_MATRIX]]
+        rows = tuple(
+            Row({"gold": truth, "answer": answer or _NONE, "items": count})
+            for truth, answer, count in self._cells(largest)
+        )
+        columns = (
+            Column("gold", "Gold"),
+            Column("answer", "Answer"),
+            Column("items", "Items", "count"),
+        )
+        notes = ("The JSON output has the whole confusion matrix.",)
+        return Table("Most frequent confusions", columns, rows, notes)
+
+    def _cells(self, cells: Ints) -> Iterator[tuple[str, str, int]]:
+        names = np.array([*self.labels, ""], object)
+        gold, answers = names[self.gold[cells]], names[self.answers[cells]]
+        return zip(gold, answers, self.counts[cells].tolist(), strict=True)
 
 
 def label_table(scores: Sequence[LabelScore]) -> Table:
@@ -62,38 +107,11 @@ def label_table(scores: Sequence[LabelScore]) -> Table:
         Column("f1", "F1", "score"),
         Column("support", "Support", "count"),
     )
-    return Table("By label", columns, tuple(Row(asdict(score)) for score in scores))
+    return Table("By label", columns, tuple(Row(vars(score)) for score in scores))
 
 
 def binary_confusion_table(scores: Sequence[LabelScore]) -> Table:
     keys = "true_positives", "false_positives", "false_negatives", "true_negatives"
     counts = (Column(key, key.replace("_", " ").capitalize(), "count") for key in keys)
-    rows = tuple(Row(asdict(score)) for score in scores)
+    rows = tuple(Row(vars(score)) for score in scores)
     return Table("Confusion matrix of each label", (Column("label", "Label"), *counts), rows)
-
-
-def confusion_table(matrix: Mapping[str, Mapping[str, int]]) -> Table:
-    """The whole matrix or, where that is too wide to read, its largest errors."""
-    if len(matrix) > _WIDEST_MATRIX:
-        errors = [
-            (count, truth, answer or "(none)")
-            for truth, answers in matrix.items()
-            for answer, count in answers.items()
-            if answer != truth
-        ]
-        worst = (Row({"items": n, "gold": g, "answer": a}) for n, g, a in nlargest(20, errors))
-        columns = (
-            Column("gold", "Gold"),
-            Column("answer", "Answer"),
-            Column("items", "Items", "count"),
-        )
-        notes = ("The JSON output has the whole confusion matrix.",)
-        return Table("Most frequent confusions", columns, tuple(worst), notes)
-    given = [*matrix, *[NO_ANSWER] * any(NO_ANSWER in answers for answers in matrix.values())]
-    counts = (Column(f"as {answer}", answer or "(none)", "count") for answer in given)
-    rows = tuple(
-        Row({"gold": truth} | {f"as {answer}": answers.get(answer, 0) for answer in given})
-        for truth, answers in matrix.items()
-    )
-    title = "Confusion matrix: the gold in rows, the run's answers in columns"
-    return Table(title, (Column("gold", "Gold"), *counts), rows)

@@ -45,6 +45,6 @@ def check(task: TaskLike, run: Source, *, test: Source | None = None) -> Check:
 
 
 def summarize(task: Task, items: Items, run: Run) -> Check:
-    counts = dict(zip(task.labels, run.answers.label_counts().tolist(), strict=True))
+    counts = dict(zip(task.labels, run.answers.label_counts.tolist(), strict=True))
     notices = (*task.notices, *items.notices, *run.notices)
     return Check(task.name, run.source, len(items), counts, task.sample, notices)

@@ -57,7 +57,7 @@ class Scorer:
     def notices(self) -> tuple[str, ...]:
         """What the organizer should know about the gold. They are not for participants."""
         task, notices = self.task, self.task.notices + self.gold.notices
-        counts = zip(task.labels, self.gold.answers.label_counts(), strict=True)
+        counts = zip(task.labels, self.gold.answers.label_counts, strict=True)
         absent = [label for label, count in counts if not count]
         if not absent:
             return notices

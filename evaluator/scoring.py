@@ -23,8 +23,7 @@ from schemas.task import Source
 class Score(Result):
     """A run's scores on the ``items`` scored items, each with its 95% interval.
 
-    ``confusion[gold][answer]`` counts items; it is None for a multi-label task, where
-    ``per_class`` holds each label's own matrix.
+    ``confusion`` is None for a multi-label task, where ``per_class`` has each label's own matrix.
     """
 
     task: str
@@ -34,7 +33,7 @@ class Score(Result):
     metrics: dict[str, float]
     intervals: dict[str, Interval]
     per_class: tuple[LabelScore, ...] = field(repr=False)
-    confusion: Confusion | None = field(repr=False)
+    confusion: Confusion | None = field(repr=False, compare=False)
     sample: bool = False
     notices: tuple[str, ...] = ()
 
@@ -50,13 +49,16 @@ class Score(Result):
         if self.confusion is None:
             matrix = breakdown.binary_confusion_table(self.per_class)
         else:
-            matrix = breakdown.confusion_table(self.confusion)
+            matrix = self.confusion.table()
         matrix = replace(matrix, notes=(*matrix.notes, f"Signature: {self.signature}"))
         return [summary, breakdown.label_table(self.per_class), matrix]
 
     def to_dict(self) -> dict[str, Any]:
-        per_class = [asdict(score) for score in self.per_class]
-        return vars(self) | {"interval": self.interval, "per_class": per_class}
+        return vars(self) | {
+            "interval": self.interval,
+            "per_class": list(map(asdict, self.per_class)),
+            "confusion": self.confusion and self.confusion.to_dict(),
+        }
 
 
 def metric_table(
@@ -100,7 +102,7 @@ def score(
         values_of(scorer.measures, pairs),
         intervals(scorer.measures, pairs, seed=seed),
         breakdown.label_scores(pairs),
-        None if task.multi_label else breakdown.confusion(pairs),
+        None if task.multi_label else Confusion.of(pairs),
         task.sample,
         scorer.notices + checked.notices,
     )

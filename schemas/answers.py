@@ -70,12 +70,23 @@ class Answers:
         packed = b"".join(answer.to_bytes(8 * width, "little") for answer in self.sets)
         return np.frombuffer(packed, "<u8").reshape(-1, width)
 
+    @property
+    def unanswered(self) -> Flags:
+        marked = self.sets[-1] == self.vocabulary.unanswered
+        return self.codes == (len(self.sets) - 1 if marked else -1)
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """Each item's label by number, where it has just one. Unanswered is one past the last."""
+        return np.array([answer.bit_length() - 1 for answer in self.sets], np.int32)[self.codes]
+
     def matrix(self) -> Flags:
         """An items-by-labels matrix."""
         count = len(self.vocabulary.labels)
         bits = np.unpackbits(self.words.view(np.uint8), axis=1, count=count, bitorder="little")
         return bits.astype(bool)[self.codes]
 
+    @cached_property
     def label_counts(self) -> Ints:
         """How many items have each label."""
         rows, labels = set_bits(self.words)

@@ -44,6 +44,17 @@ def lengths(array: Strings) -> Ints:
     return numbers(pc.binary_length(array))
 
 
+def text_bytes(array: Strings) -> npt.NDArray[np.uint8]:
+    """The bytes of all the strings, end to end: the quickest way to rule a character out."""
+    return np.frombuffer(array.buffers()[2] or b"", np.uint8)
+
+
+def trimmed(array: Strings) -> Strings:
+    # Seen as signed, the bytes of every kind of space are 32 or less.
+    spaceless = text_bytes(array).view(np.int8).min(initial=33) > 32
+    return array if spaceless else pc.utf8_trim_whitespace(array)
+
+
 def take(array: Strings, rows: Ints) -> Strings:
     buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
     return array.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer]))

@@ -9,6 +9,7 @@ from pathlib import Path
 from schemas import limits
 from schemas.errors import InputError, refusal
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ELSEWHERE = "Choose another --out."
 
 
@@ -35,17 +36,16 @@ def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     return data
 
 
-def decoded(data: bytes, source: str) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, which is what Excel and Windows save."""
+def as_utf8(data: bytes, source: str) -> bytes:
+    """A file's text, from UTF-8, UTF-16 or Windows-1252: what Excel and Windows save."""
     from charset_normalizer import from_bytes
 
-    # Tweets look like noise to the detector, so no text is rejected for being messy.
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9, preemptive_behaviour=False
-    ).best()
+    # Ids and tweets look like noise to the library, so the first encoding that fits is taken.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise refusal(source, "this is not a text file in a known encoding", "Save it as UTF-8.")
-    return str(match)
+    return data if match.encoding == "utf_8" and not match.bom else str(match).encode()
 
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:

@@ -69,8 +69,8 @@ class Ids:
     def locate(self, other: Ids) -> Ints:
         """For each row of ``other``, the first row here with the same id, or -1."""
         if not len(self.repeats) and self.values.equals(other.values):
-            return np.arange(len(self))
-        found = np.full(len(other), -1)
+            return np.arange(len(self), dtype=np.int32)
+        found = np.full(len(other), -1, np.int32)
         if not len(self) or not len(other):
             return found
         keys = other.keys
@@ -79,7 +79,7 @@ class Ids:
         same = np.array_equal(keys, self.keys)
         found[other.rows] = self.rows if same else self.rows[np.searchsorted(self.keys[:-1], keys)]
         found[other.repeats] = found[other.originals]
-        found[~_equal(take(self.values, found), other.values)] = -1
+        found[~_equal(self.values, found, other.values)] = -1
         return found
 
     def without_repeats(self) -> Ids:
@@ -89,21 +89,39 @@ class Ids:
 
 
 def index_ids(values: Strings, salt: int = 0) -> Ids:
-    keys = fingerprints(values, salt)
-    order = np.argsort(keys).astype(np.int32)
-    keys.sort()
+    keys, order = _sorted(fingerprints(values, salt))
     new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=new[1:])
     if new.all():
         return Ids(values, keys, order, order[:0], order[:0], salt)
-    firsts = np.minimum.reduceat(order, np.flatnonzero(new))
+    firsts = order[new]
     first_of = np.empty_like(order)
     first_of[order] = firsts[np.cumsum(new) - 1]
     repeats = np.flatnonzero(first_of != np.arange(len(order)))
-    if not _equal(take(values, repeats), take(values, first_of[repeats])).all():
+    if not _equal(values, repeats, take(values, first_of[repeats])).all():
         return index_ids(values, salt + 1)
     return Ids(values, keys[new], firsts, repeats, first_of[repeats], salt)
 
 
-def _equal(left: Strings, right: Strings) -> Flags:
-    return flags(pc.equal(left, right))
+def _sorted(keys: Words) -> tuple[Words, Ints]:
+    """The keys in order, and the row of each; equal keys keep the order of their rows.
+
+    A plain sort is five times as fast as argsort, so each row's number rides in its key's low bits.
+    """
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = keys & ~low
+    packed |= np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
+    packed &= low
+    order = packed.astype(np.int32)
+    keys = np.take(keys, order, out=packed, mode="clip")
+    if (keys[1:] < keys[:-1]).any():
+        exact = np.argsort(keys, kind="stable")
+        return keys[exact], order[exact]
+    return keys, order
+
+
+def _equal(left: Strings, left_rows: Ints, right: Strings) -> Flags:
+    """Whether each of ``right`` is the string at its row of ``left``."""
+    blocks = [slice(row, row + 8 * _BLOCK) for row in range(0, len(right), 8 * _BLOCK)]
+    return np.concatenate([flags(pc.equal(take(left, left_rows[b]), right[b])) for b in blocks])

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from schemas import limits
 from schemas.answers import Answers
-from schemas.arrays import Ints, distinct, flags, lengths
+from schemas.arrays import Ints, distinct, flags, lengths, text_bytes
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted
 from schemas.ids import Ids, index_ids
 from schemas.labels import AnswerError
@@ -95,7 +95,7 @@ def check_ids(rows: Rows) -> Ids | None:
     cause = f"the id is over the limit of {limits.ID_BYTES:,} bytes"
     rows.complain(np.flatnonzero(long), cause, "Check that this is the id column.")
     faulty = blank | long
-    if (np.frombuffer(values.buffers()[2], np.uint8) == ord("+")).any():
+    if text_bytes(values).min(initial=255) <= ord("+"):
         rounded = flags(pc.match_substring_regex(values, ROUNDED_ID))
         if rounded.any():
             example = quoted(rows.id_at(int(rounded.argmax())))
@@ -144,6 +144,8 @@ def check_answers(rows: Rows, *, blank_is_wrong: bool = False) -> Answers:
 
 def check_repeats(rows: Rows, ids: Ids, answers: Answers) -> None:
     """An id may come twice, but only with the same answer."""
+    if not len(ids.repeats):
+        return
     differ = answers.codes[ids.repeats] != answers.codes[ids.originals]
     originals = np.unique(ids.originals[differ])
     for original in originals[:SHOWN]:
@@ -152,7 +154,7 @@ def check_repeats(rows: Rows, ids: Ids, answers: Answers) -> None:
         rows.complain(places, cause, "Keep one of them.")
     cause = "more ids come again with a different answer"
     rows.complain(originals[SHOWN:], cause, "Give each id one answer.")
-    if len(ids.repeats) and not len(originals):
+    if not len(originals):
         again = np.unique(ids.originals)
         rows.note(
             f"{counted(len(again), 'id')} repeated with the same answer, and counted once: "

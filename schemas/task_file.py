@@ -13,7 +13,7 @@ from typing import Any
 
 from schemas import limits
 from schemas.errors import quoted, refusal, suggestion
-from schemas.files import decoded, read_bytes
+from schemas.files import as_utf8, read_bytes
 from schemas.labels import folded
 from schemas.moments import read_moment
 from schemas.task import DEFAULT_COLUMNS, Phase, Task
@@ -61,7 +61,7 @@ def builtin_task(name: str) -> Task:
 
 
 def read_task(path: Path) -> Task:
-    text = decoded(read_bytes(path, limits.TASK_FILE_BYTES), str(path))
+    text = as_utf8(read_bytes(path, limits.TASK_FILE_BYTES), str(path)).decode()
     document = read_yaml(text, str(path), task_schema())
     fields = dict(document.value)
     fields |= {key: _as_tuple(fields[key]) for key in _LISTS if key in fields}

@@ -41,8 +41,7 @@ def run_bytes(task: Task, items: Items, answers: Answers, name: str) -> bytes:
     names = [task.columns[role][0] for role in roles]
     cells = _lists(answers) if suffix == ".jsonl" and task.multi_label else answers.cells()
     # A blank answer would read back as the empty set, which may be right.
-    skipped = answers.sets[-1] == task.vocabulary.unanswered and task.multi_label
-    kept = np.flatnonzero(answers.codes < len(answers.sets) - skipped)
+    kept = np.flatnonzero(~(answers.unanswered & task.multi_label))
     columns = [cells if role == "answer" else items.table.texts(role) for role in roles]
     rows = list(zip(*columns, strict=True))
     if len(kept) < len(rows):

@@ -148,7 +148,7 @@ def _unseen_dev(task: Task, examples: Examples) -> tuple[Examples | None, list[s
 
 
 def _absent(task: Task, examples: Examples) -> list[str]:
-    counts = zip(task.labels, examples.answers.label_counts(), strict=True)
+    counts = zip(task.labels, examples.answers.label_counts, strict=True)
     absent = [quoted(label) for label, count in counts if not count]
     return [f"No training item has the label {listing(absent)}."] if absent else []
 

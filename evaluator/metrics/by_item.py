@@ -28,9 +28,12 @@ def gains(pairs: Pairs, scores: Floats) -> Statistics:
 
 def _overlap(pairs: Pairs) -> Floats:
     """Labels in both over labels in either, for each pattern, and 1 where both are empty."""
-    gold, run = pairs.words(np.arange(len(pairs.counts)))
-    shared, either = (np.bitwise_count(bits).sum(axis=1) for bits in (gold & run, gold | run))
-    return np.where(either == 0, 1.0, shared / np.maximum(either, 1))
+    size = len(pairs.counts)
+    hits, alarms, misses = (
+        np.bincount(places, minlength=size) for places, _ in pairs.outcomes(np.arange(size))
+    )
+    either = hits + alarms + misses
+    return np.where(either == 0, ~pairs.run.unanswered, hits / np.maximum(either, 1))
 
 
 def matches(pairs: Pairs) -> Statistics:

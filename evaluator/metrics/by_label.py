@@ -12,7 +12,7 @@ import numpy as np
 
 from evaluator.metrics.metric import Measure, Metric, ratio
 from evaluator.metrics.statistics import Pairs, Statistics
-from schemas.answers import Answers, set_bits
+from schemas.answers import Answers
 from schemas.arrays import Floats, Ints
 from schemas.task import Task
 
@@ -38,9 +38,7 @@ def label_counts(pairs: Pairs) -> Statistics:
     size = len(pairs.gold.vocabulary.labels)
 
     def entries(patterns: Ints) -> tuple[Ints, Ints, Floats]:
-        gold, run = pairs.words(patterns)
-        run[:, -1] &= np.uint64((1 << size % 64) - 1)  # Having no answer is not a false alarm.
-        found = [set_bits(bits) for bits in (gold & run, run & ~gold, gold & ~run)]
+        found = pairs.outcomes(patterns)
         places = np.concatenate([rows for rows, _ in found])
         columns = np.concatenate([labels + size * n for n, (_, labels) in enumerate(found)])
         return places, columns, np.ones(len(places))
@@ -73,7 +71,7 @@ def _covered(average: str, task: Task, gold: Answers) -> tuple[list[int], str]:
         over = sorted(task.average_over)
         return sorted(numbers[label] for label in over), f"over:{','.join(over)}"
     if average == "macro":
-        present = np.flatnonzero(gold.label_counts()).tolist()
+        present = np.flatnonzero(gold.label_counts).tolist()
         return present or list(numbers.values()), "macro:gold-labels"
     return list(numbers.values()), ""
 

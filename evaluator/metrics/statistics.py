@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from schemas.answers import Answers
-from schemas.arrays import Floats, Ints, Words
+from schemas.answers import Answers, set_bits
+from schemas.arrays import Floats, Ints
 
 _BLOCK = 1 << 17
 
@@ -83,9 +83,17 @@ class Pairs:
         gold_codes, run_codes = (codes.astype(np.int32) for codes in divmod(present, len(run.sets)))
         return cls(gold.with_codes(gold_codes), run.with_codes(run_codes), patterns, counts)
 
-    def words(self, patterns: Ints) -> tuple[Words, Words]:
-        """The gold and the answer of these patterns, as bits."""
-        return self.gold.words[self.gold.codes[patterns]], self.run.words[self.run.codes[patterns]]
+    def outcomes(self, patterns: Ints) -> list[tuple[Ints, Ints]]:
+        """The hits, the false alarms and the misses: each as places in ``patterns``, and labels."""
+        size = len(self.gold.vocabulary.labels)
+        if not self.gold.vocabulary.several:
+            truth, given = self.gold.numbers[patterns], self.run.numbers[patterns]
+            hit = truth == given
+            kinds = (hit, truth), (~hit & (given < size), given), (~hit, truth)
+            return [(np.flatnonzero(where), labels[where]) for where, labels in kinds]
+        gold, run = (side.words[side.codes[patterns]] for side in (self.gold, self.run))
+        run[:, -1] &= np.uint64((1 << size % 64) - 1)  # Having no answer is not a false alarm.
+        return [set_bits(bits) for bits in (gold & run, run & ~gold, gold & ~run)]
 
     def statistics(self, statistic: Callable[[Pairs], Statistics]) -> Statistics:
         """``statistic`` of these pairs, made once for all the metrics that share it."""

@@ -9,6 +9,7 @@ answers. For a proportion, that is exactly the interval of Clopper and Pearson.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache, lru_cache
 from math import sqrt
 
 import numpy as np
@@ -18,7 +19,6 @@ from schemas.arrays import Floats, Ints
 
 Interval = tuple[float, float]
 
-DRAWS = 2_000
 TAIL = 0.025
 _MOST_UNITS = 1_024
 
@@ -27,32 +27,38 @@ def intervals(
     measures: Mapping[str, Measure], pairs: Pairs, groups: Ints | None = None, seed: int = 0
 ) -> dict[str, Interval]:
     """Each measure's interval. ``groups`` numbers the items that are resampled together."""
-    draws: dict[Statistics, Floats] = {}
+    unit = 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)
+
+    @cache
+    def draws(statistics: Statistics) -> Floats:
+        return draw_sums(statistics, groups, np.random.default_rng([seed, 0]))
+
     found = {}
     for name, measure in measures.items():
         statistics = pairs.statistics(measure.statistic)
         if measure.proportion and groups is None:
             found[name] = clopper_pearson(*statistics.total)
-            continue
-        if statistics not in draws:
-            draws[statistics] = _draw_sums(statistics, groups, np.random.default_rng([seed, 0]))
-        unit = 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)
-        rng = np.random.default_rng([seed, 1])
-        found[name] = _interval(measure, statistics.total, draws[statistics], unit, rng)
+        else:
+            found[name] = _interval(measure, statistics.total, draws(statistics), unit, seed)
     return found
 
 
-def _interval(
-    measure: Measure, total: Floats, draws: Floats, unit: float, rng: np.random.Generator
-) -> Interval:
+def _interval(measure: Measure, total: Floats, draws: Floats, unit: float, seed: int) -> Interval:
     estimate = float(measure.value(total))
-    low = ends(measure.value(draws + unit * _gamma(rng, measure.wrong)))[0]
-    high = ends(measure.value(draws + unit * _gamma(rng, measure.right)))[1]
+    low, high = (
+        ends(measure.value(draws + unit * _prior(tuple(prior.tolist()), seed)))[end]
+        for end, prior in enumerate((measure.wrong, measure.right))
+    )
     # With many rare labels, draws of macro-F1 fall below the estimate, as the estimate falls below
     # the truth. The upper end makes up for both, and the lower end for the first.
     shortfall = max(0.0, estimate - float(measure.value(draws).mean()))
     best = float(measure.value(measure.right))
     return min(low + shortfall, estimate), max(min(high + 2 * shortfall, best), estimate)
+
+
+def draw_count(width: int) -> int:
+    """2,000 draws, falling to 400 for the statistics of a thousand labels."""
+    return min(max(1_200_000 // width, 400), 2_000)
 
 
 def ends(draws: Floats) -> Interval:
@@ -77,14 +83,18 @@ def _beta_lower_end(a: float, b: float) -> float:
     return float(1 / (1 + np.exp(-np.interp(TAIL * density.sum(), mass, logits))))
 
 
-def _gamma(rng: np.random.Generator, shapes: Floats | Ints) -> Floats:
-    return rng.standard_gamma(shapes, (DRAWS, len(shapes)))
+@lru_cache(maxsize=8)
+def _prior(shapes: tuple[float, ...], seed: int) -> Floats:
+    size = draw_count(len(shapes)), len(shapes)
+    return np.random.default_rng([seed, 1]).standard_gamma(shapes, size)
 
 
-def _draw_sums(statistics: Statistics, groups: Ints | None, rng: np.random.Generator) -> Floats:
+def draw_sums(statistics: Statistics, groups: Ints | None, rng: np.random.Generator) -> Floats:
+    count = draw_count(statistics.width)
     every = np.arange(len(statistics.counts), dtype=np.int32)
     if groups is None and len(every) <= _MOST_UNITS:
-        return _gamma(rng, statistics.counts) @ statistics.sum_by(every, every, len(every))
+        weights = rng.standard_gamma(statistics.counts, (count, len(every)))
+        return weights @ statistics.sum_by(every, every, len(every))
     if groups is None:
         # Listed by pattern, the items come in the same order whatever the files' order was.
         patterns: Ints = np.repeat(every, statistics.counts)
@@ -92,7 +102,7 @@ def _draw_sums(statistics: Statistics, groups: Ints | None, rng: np.random.Gener
     else:
         patterns = statistics.patterns
     units, size = bundles(groups, rng)
-    return rng.standard_exponential((DRAWS, size)) @ statistics.sum_by(patterns, units, size)
+    return rng.standard_exponential((count, size)) @ statistics.sum_by(patterns, units, size)
 
 
 def bundles(groups: Ints, rng: np.random.Generator) -> tuple[Ints, int]:

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from schemas.errors import refusal
-from schemas.files import decoded, read_bytes
+from schemas.files import as_utf8, read_bytes
 from schemas.reading.archives import unpack
 from schemas.reading.delimited import read_delimited
 from schemas.reading.header import Shape
@@ -31,7 +31,7 @@ def read_table(source: Source, shape: Shape) -> Table:
         from schemas.reading.sheets import read_workbook
 
         return read_workbook(data, name, shape)
-    data = _with_plain_line_ends(decoded(data, name).encode())
+    data = _with_plain_line_ends(as_utf8(data, name))
     if not data or (data.isspace() and not shape.positional):
         raise refusal(name, "the file is empty", "The program that wrote it may have failed.")
     if suffix in (".jsonl", ".ndjson", ".json"):

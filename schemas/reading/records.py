@@ -8,10 +8,16 @@ from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json as arrow_json
+
+from schemas.arrays import Strings, strings
 from schemas.errors import SHOWN, Fault, InputError, refusal
 from schemas.reading.cells import cell_text
 from schemas.reading.header import Header, Row, Shape, match_names, missing_columns
-from schemas.reading.table import Table, cut, from_rows
+from schemas.reading.table import Table, cut, from_columns, from_rows
 
 
 class Record(tuple[tuple[str, Any], ...]):
@@ -25,6 +31,13 @@ class Record(tuple[tuple[str, Any], ...]):
 _DECODER = json.JSONDecoder(
     object_pairs_hook=Record, parse_int=str, parse_float=str, parse_constant=str
 )
+_ARROW_TYPES = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    list: pa.list_(pa.string()),
+}
 Problems = dict[tuple[str, str], list[int]]
 
 
@@ -32,12 +45,48 @@ def read_json(data: bytes, source: str, shape: Shape, *, lines: bool) -> Table:
     """``lines`` says that the file's name promises one value a line."""
     problems: Problems = {}
     try:
+        if table := _regular_table(data, source, shape):
+            return table
         document = _document(data, source, shape, lines=lines)
         if document is not None:
             return from_records(source, enumerate(document, 1), shape, "record", problems)
         return from_records(source, _lines(data, shape, problems), shape, "line", problems)
     except RecursionError:
         raise refusal(source, "the JSON is nested too deeply", "Use flat records.") from None
+
+
+def _regular_table(data: bytes, source: str, shape: Shape) -> Table | None:
+    """The table by way of Arrow, if every line is a record with the first one's keys and types."""
+    try:
+        first = json.loads(BytesIO(data).readline())
+        header = match_names(list(first), shape) if isinstance(first, dict) else None
+        if header is None or header.ambiguity or header.indicators:
+            return None
+        schema = pa.schema([(key, _ARROW_TYPES[type(value)]) for key, value in first.items()])
+        options = arrow_json.ParseOptions(schema, unexpected_field_behavior="error")
+        table = arrow_json.read_json(pa.BufferReader(data), parse_options=options)
+    except (ValueError, KeyError):
+        return None
+    columns = {role: table.column(cell).combine_chunks() for role, (cell,) in header.cells.items()}
+    if len(table) != data.rstrip().count(b"\n") + 1 or not all(map(_is_as_typed, columns.values())):
+        return None
+    texts = {role: _as_text(column) for role, column in columns.items()}
+    return from_columns(source, texts, np.arange(1, len(table) + 1), header, shape, "line")
+
+
+def _is_as_typed(column: Any) -> bool:
+    if pa.types.is_list(column.type) and column.values.null_count:
+        return False
+    return not column.null_count and not pa.types.is_floating(column.type)
+
+
+def _as_text(column: Any) -> Strings:
+    if not pa.types.is_list(column.type):
+        return column.cast(pa.string())
+    start, between, end, nothing = strings(['["', '", "', '"]', ""])
+    items = pc.replace_substring_regex(column.values, r'["\\]', r"\\\0")
+    joined = pc.binary_join(pa.ListArray.from_arrays(column.offsets, items), between)
+    return pc.binary_join_element_wise(start, joined, end, nothing)
 
 
 def from_records(

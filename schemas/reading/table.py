@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schemas.arrays import Ints, Strings, lengths, strings, take
+from schemas.arrays import Ints, Strings, lengths, strings, take, trimmed
 from schemas.errors import SHOWN, Fault, counted
 from schemas.reading.header import Header, Row, Shape, is_blank, is_comment
 
@@ -57,7 +57,7 @@ def from_columns(
     unit: str,
 ) -> Table:
     """A table without the spaces around its cells and, where rows have ids, without blank rows."""
-    columns = {role: pc.utf8_trim_whitespace(column) for role, column in columns.items()}
+    columns = {role: trimmed(column) for role, column in columns.items()}
     if header.indicators:
         columns["answer"] = pc.replace_substring_regex(columns["answer"], r"^[,\s]+$", "")
     notices = tuple(f"{source}: {notice}" for notice in header.notices)

@@ -1,0 +1,1 @@
+"""Each module times the product beside its peer: ``python -m benchmarks.<name>``."""
