@@ -22,6 +22,7 @@ from schemas.rows import (
     check_ids,
     check_repeats,
     drop_final_blanks,
+    id_damage,
     read_rows,
 )
 from schemas.task import Task
@@ -107,7 +108,10 @@ def _places(rows: Rows, ids: Ids | None, items: Items) -> Ints:
         raise refusal(source, f"it has ids, but {test} has none", "Give both ids, or neither.")
     places = items.ids.locate(ids)
     absent = np.flatnonzero(places < 0)
-    if len(absent):
+    others = np.flatnonzero(~np.isin(np.arange(len(items)), places)) if len(absent) else absent
+    if damage := id_damage(rows.table, absent, items.table, others):
+        rows.complain(absent, *damage)
+    elif len(absent):
         cause = f"{test} lacks {counted(len(absent), 'id')} of the gold: {rows.name_ids(absent)}"
         rows.complain(absent, cause, "Name the test file that belongs to this gold with --test.")
     return places

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,8 +19,8 @@ from schemas.labels import AnswerError
 from schemas.reading import Shape, Table, read_table
 from schemas.task import Source, Task
 
-ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
-ROUNDED_REMEDY = (
+_ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
+_ROUNDED_REMEDY = (
     "Write the file again from the original ids and keep them as text: in a spreadsheet, import "
     "the id column as Text; in pandas, read it with dtype=str."
 )
@@ -96,17 +97,37 @@ def check_ids(rows: Rows) -> Ids | None:
     rows.complain(np.flatnonzero(long), cause, "Check that this is the id column.")
     faulty = blank | long
     if text_bytes(values).min(initial=255) <= ord("+"):
-        rounded = flags(pc.match_substring_regex(values, ROUNDED_ID))
+        rounded = flags(pc.match_substring_regex(values, _ROUNDED_ID))
         if rounded.any():
             example = quoted(rows.id_at(int(rounded.argmax())))
             cause = f"a spreadsheet has rounded the ids, as in {example}"
-            rows.complain(np.flatnonzero(rounded), cause, ROUNDED_REMEDY)
+            rows.complain(np.flatnonzero(rounded), cause, _ROUNDED_REMEDY)
         faulty |= rounded
     if faulty.all():
         rows.refuse_if_faulty()
     if faulty.any():
         rows.table = rows.table.select(np.flatnonzero(~faulty))
     return index_ids(rows.table.columns["id"])
+
+
+def id_damage(table: Table, unknown: Ints, test: Table, missing: Ints) -> tuple[str, str] | None:
+    """The cause and the remedy, if unknown ids are missing ones that were handled as numbers."""
+    released = {_as_number(text): text for text in test.texts("id", missing[:10_000])}
+    for text in table.texts("id", unknown[:1_000]):
+        original = released.get(_as_number(text))
+        # Long ids that differ only at the end are common, so rounding must show in the zeros.
+        if original and (len(text.lstrip("0")) <= 15 or text.endswith("0")):
+            cause = f"a spreadsheet or a script has rounded or reformatted ids: {quoted(text)}"
+            return f"{cause} is {quoted(original)} in {test.source}", _ROUNDED_REMEDY
+    return None
+
+
+def _as_number(text: str) -> object:
+    """What is left of an id that has been a number in a spreadsheet."""
+    digits = re.fullmatch(r"0*(\d+?)(?:\.0+)?", text)
+    if not digits:
+        return text
+    return len(digits[1]), digits[1] if len(digits[1]) <= 15 else digits[1][:14]
 
 
 def check_answers(rows: Rows, *, blank_is_wrong: bool = False) -> Answers:
@@ -176,6 +197,7 @@ def _drop_sums(rows: Rows) -> None:
     """Drop the rows without an id that follow the data, where spreadsheets keep their sums."""
     table = rows.table
     with_id = lengths(table.columns["id"]) > 0
+    with_id[-1] &= rows.id_at(len(table) - 1).casefold().rstrip(":") not in ("total", "sum")
     if with_id[-1] or not with_id.any():
         return
     end = len(table) - int(with_id[::-1].argmax())
@@ -192,4 +214,4 @@ def _drop_sums(rows: Rows) -> None:
     ]
     if not any(map(all, zip(*signs, strict=True))):
         rows.table = table.select(np.arange(end))
-        rows.note(f"ignored {counted(len(tail), 'row')} without an id at the end.")
+        rows.note(f"ignored {counted(len(tail), 'row')} of sums or notes at the end.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,13 +13,13 @@ from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted, r
 from schemas.ids import Ids
 from schemas.items import Items, read_test
 from schemas.rows import (
-    ROUNDED_REMEDY,
     Rows,
     answer_shape,
     check_answers,
     check_ids,
     check_repeats,
     drop_final_blanks,
+    id_damage,
     read_rows,
 )
 from schemas.task import Source, Task
@@ -99,8 +98,7 @@ def _by_id(rows: Rows, ids: Ids, items: Items) -> Ints:
         dev = _dev_items(task)
         if dev and dev.ids and len(dev) == len(ids.keys) and (dev.ids.locate(ids) >= 0).all():
             raise _dev_error(rows)
-    damage = _damage(rows, unknown, items, missing) if len(missing) and len(unknown) else None
-    if damage:
+    if damage := id_damage(rows.table, unknown, items.table, missing):
         rows.complain(unknown, *damage)
     elif len(unknown) == len(places):
         rows.faults.append(_foreign(rows, items))
@@ -134,26 +132,6 @@ def _foreign(rows: Rows, items: Items) -> Fault:
     if rows.task.sample:
         remedy = "That test set is the made-up sample. Name the real files with --test and --gold."
     return Fault(rows.table.source, cause, remedy)
-
-
-def _damage(rows: Rows, unknown: Ints, items: Items, missing: Ints) -> tuple[str, str] | None:
-    """The cause and the remedy, if unknown ids are missing ids that were handled as numbers."""
-    released = {_as_number(text): text for text in items.table.texts("id", missing[:10_000])}
-    for text in rows.table.texts("id", unknown[:1_000]):
-        original = released.get(_as_number(text))
-        # Long ids that differ only at the end are common, so rounding must show in the zeros.
-        if original and (len(text.lstrip("0")) <= 15 or text.endswith("0")):
-            cause = f"a spreadsheet or a script has rounded or reformatted the ids: {quoted(text)}"
-            return f"{cause} should be {quoted(original)}", ROUNDED_REMEDY
-    return None
-
-
-def _as_number(text: str) -> object:
-    """What is left of an id that has been a number in a spreadsheet."""
-    digits = re.fullmatch(r"0*(\d+?)(?:\.0+)?", text)
-    if not digits:
-        return text
-    return len(digits[1]), digits[1][:15] if len(digits[1]) <= 15 else digits[1][:14]
 
 
 def _dev_items(task: Task) -> Items | None:

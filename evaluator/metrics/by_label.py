@@ -84,7 +84,8 @@ def _measure(formula: str, average: str, task: Task, gold: Answers) -> Measure:
     prior = np.zeros(size)
     prior[labels] = len(labels) ** (-0.5 if average == "macro" else -1.0)
     nothing = np.zeros(size)
-    errors = prior / 2 if formula in ("f1", "jaccard") else prior
+    # For a label by itself, a wrong item is a false alarm or a miss; over all labels it is both.
+    errors = prior / 2 if formula in ("f1", "jaccard") and average in ("", "macro") else prior
     chosen = slice(None) if len(labels) == size else np.array(labels)
     return Measure(
         label_counts,

@@ -82,7 +82,8 @@ class Header:
         """Whether a row is plainly data."""
         if self.indicators or "answer" not in self.cells or not self.fits(row):
             return False
-        return any(row) and shape.is_answer(row[self.cells["answer"][0]])
+        answer = row[self.cells["answer"][0]].strip()
+        return shape.is_answer(answer) if answer else self.open_ended and not is_blank(row)
 
 
 def is_comment(row: Row) -> bool:
@@ -104,7 +105,8 @@ def find_header(rows: Sequence[Row], shape: Shape) -> Header | None:
     if best is None or (best.named == 1 and best.holds_answer(rows[best.start - 1], shape)):
         return _by_position(rows, shape)
     above = [row for row in rows[: best.start - 1] if not is_blank(row) and not is_comment(row)]
-    if above and all(best.holds_answer(row, shape) for row in above):
+    filled = any(not is_blank(row[1:]) for row in above) or best.width == 1
+    if above and filled and all(best.holds_answer(row, shape) for row in above):
         ambiguity = "the header comes after rows of data", "Move it to the top."
         return replace(best, ambiguity=ambiguity)
     return best
@@ -210,6 +212,7 @@ def _by_position(rows: Sequence[Row], shape: Shape) -> Header | None:
     header = Header(0, len(shape.order), cells, open_ended=open_ended)
     for number, row in enumerate(rows):
         plain = header.holds_answer(row, shape) and row[0].strip() != "#"
+        plain = plain and (header.width == 1 or _key(row[0]) not in shape.roles)
         comment = is_comment(row) and not plain and shape.vocabulary is not None
         title = sum(bool(cell.strip()) for cell in row) < 2 and not plain and not open_ended
         if not (comment or (not shape.positional and (title or is_blank(row)))):

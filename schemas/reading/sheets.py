@@ -25,7 +25,7 @@ def read_workbook(data: bytes, source: str, shape: Shape) -> Table:
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(data))
         sheets = [
-            workbook.get_sheet_by_name(sheet.name)
+            workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         ]

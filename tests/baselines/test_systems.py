@@ -1,0 +1,84 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from baselines import SYSTEMS, Training
+from baselines.decision import choose_decision
+from evaluator import load_task
+from schemas import Task
+from schemas.answers import Answers
+from schemas.examples import Examples, read_examples
+from schemas.items import read_test
+
+every_system = pytest.mark.parametrize("system", SYSTEMS.values(), ids=list(SYSTEMS))
+
+
+def predict(system, task, examples, texts, seed=0):
+    answers = system.train(Training(task, examples, seed)).predict(texts)
+    assert len(answers) == len(texts)
+    return answers.cells()
+
+
+def examples_of(task, texts, cells):
+    answers = Answers.of(task.vocabulary, list(map(task.vocabulary.read, cells)))
+    return Examples([""] * len(texts), texts, answers)
+
+
+@every_system
+@pytest.mark.parametrize("name", ["task5", "aisome"])
+def test_a_seed_makes_a_system_repeatable(system, name):
+    task = load_task(name)
+    arguments = task, read_examples(task, "train"), read_test(task, texts=True).table.texts("text")
+    assert predict(system, *arguments, seed=3) == predict(system, *arguments, seed=3)
+
+
+@every_system
+@pytest.mark.parametrize("kind", ["single-label", "multi-label"])
+@pytest.mark.parametrize(
+    ("texts", "cells"),
+    [
+        (["one"], "x"),
+        (["a", "b", ""], "xxy"),
+        (["same"] * 6, "xyxyxy"),
+        (["猫", "!"] * 4, "xy" * 4),
+    ],
+)
+def test_hardly_any_training_data_still_gives_labels_that_it_has(system, kind, texts, cells):
+    task = Task("t", kind, dict.fromkeys("xyz", ""), ("macro_f1",))
+    answers = predict(system, task, examples_of(task, texts, cells), ["", "unseen words", "猫"])
+    assert all(answer and set(answer.split()) <= set(cells) for answer in answers)
+
+
+@every_system
+def test_an_exclusive_label_stands_alone(system):
+    task = Task("t", "multi-label", {"a": "", "none": ""}, ("macro_f1",), exclusive=("none",))
+    examples = examples_of(task, ["one two"] * 20 + ["three"] * 10, ["a none"] * 20 + ["none"] * 10)
+    assert set(predict(system, task, examples, examples.texts)) <= {"a", "none"}
+
+
+def test_majority_gives_the_most_frequent_answer_and_random_follows_the_seed():
+    task = Task("t", "single-label", dict.fromkeys("xy", ""), ("accuracy",))
+    arguments = task, examples_of(task, ["t"] * 4, "xyyy"), ["t"] * 1000
+    assert set(predict(SYSTEMS["majority"], *arguments)) == {"y"}
+    first, second = (predict(SYSTEMS["random"], *arguments, seed=seed) for seed in (0, 1))
+    assert first != second and 700 < first.count("y") < 800
+
+
+def test_linear_can_answer_with_the_empty_set():
+    task = Task("t", "multi-label", dict.fromkeys("ab", ""), ("jaccard",))
+    examples = examples_of(task, ["apples", "bananas", "nothing"] * 20, ["a", "b", ""] * 20)
+    assert predict(SYSTEMS["linear"], task, examples, ["nothing", "apples"]) == ["", "a"]
+
+
+def test_thresholds_follow_the_tasks_metric():
+    rng = np.random.default_rng(0)
+    chance = rng.beta(1, 6, 5000)
+    task = Task("t", "single-label", dict.fromkeys("01", ""), ("accuracy",), positive="1")
+    truth = Answers.of(task.vocabulary, [1, 2], (rng.random(5000) < chance).astype(int))
+    probabilities = np.column_stack([1 - chance, chance])
+    for_accuracy, for_f1 = (
+        choose_decision(version, probabilities, truth).answers(probabilities).label_counts[1]
+        for version in (task, replace(task, metrics=("f1",)))
+    )
+    assert for_accuracy < 200 and for_f1 > 1000

@@ -1,0 +1,54 @@
+"""The docs cover the product, and their examples run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from baselines import SYSTEMS
+from evaluator import load_task
+from evaluator.cli import evaluate
+from evaluator.metrics import METRICS
+from evaluator.tables import FORMATS
+from schemas import task_schema
+from submitter.cli import submit
+from tests.build import write
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+ALL = "".join(PAGES.values())
+
+
+def examples(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", ALL, re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("group", [submit, evaluate], ids=lambda group: group.name)
+def test_every_command_and_option_is_documented(group):
+    for name, command in group.commands.items():
+        assert f"{group.name} {name}" in ALL and f"{group.name} {name}" in command.help
+        options = [option for parameter in command.params for option in parameter.opts]
+        assert not [option for option in options if option[0] == "-" and option not in ALL]
+
+
+def test_every_metric_system_format_and_key_is_documented():
+    keys = task_schema()["properties"]
+    names = [*METRICS, *SYSTEMS, *FORMATS, *keys, *keys["phases"]["items"]["properties"]]
+    assert not [name for name in names if f"`{name}`" not in ALL]
+
+
+def test_links_lead_somewhere():
+    for path, text in PAGES.items():
+        for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+            assert (path.parent / link).exists(), f"{path.name}: {link}"
+
+
+@pytest.mark.parametrize("code", examples("python"))
+def test_python_examples_run(code, capsys):
+    exec(code, {})
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("text", [text for text in examples("yaml") if text.startswith("name:")])
+def test_task_files_load(text):
+    assert load_task(write("task.yaml", text)).metrics

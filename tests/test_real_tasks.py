@@ -1,0 +1,29 @@
+"""Real teams' runs give the scores that were published and computed for them."""
+
+import pandas as pd
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("emoji", ""), ("arct", ""), ("moodtheme", "--per-team all")]
+)
+def test_every_expected_value(name, options, data, run_json):
+    board = run_json(f"evaluate leaderboard {options} --task", data / name)
+    expected = pd.read_csv(data / name / "expected.csv")
+    keys = [key for key in ("team", "run") if key in expected]
+    rows = {tuple(row[key] for key in keys): row for row in board["rows"]}
+    assert len(rows) == len(expected) and not board["refused"]
+    for wanted in expected.to_dict("records"):
+        row = rows[tuple(wanted.pop(key) for key in keys)]
+        assert row["rank"] == wanted.get("published_rank", row["rank"])
+        for metric in (key for key in wanted if not key.startswith("published")):
+            assert row["metrics"][metric] == pytest.approx(wanted[metric], abs=1e-9)
+    if name == "emoji":
+        assert board["mean"]["macro_f1"] == pytest.approx(0.225235, abs=5e-7)
+        assert board["median"]["macro_f1"] == pytest.approx(0.239184, abs=5e-7)
+
+
+def test_the_linear_baseline_on_caves(data, run, run_json):
+    run("submit make --task", data / "caves")
+    metrics = run_json("evaluate score preds.csv --task", data / "caves")["metrics"]
+    assert metrics["macro_f1"] >= 0.62 and metrics["jaccard"] >= 0.63
