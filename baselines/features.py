@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,7 +36,7 @@ class Features:
 
     def learn(self, texts: Sequence[str]) -> Sparse:
         """Choose the n-grams from these texts, and return the texts' features."""
-        counts = self._count(texts, "fit_transform")
+        counts = self._count(texts, CountVectorizer.fit_transform)
         for matrix in counts:
             spread = np.bincount(matrix.indices, minlength=matrix.shape[1])
             least = 1 if len(texts) < _FEW_TEXTS else min(2, spread.max())
@@ -46,15 +46,15 @@ class Features:
         return self._scale(counts)
 
     def of(self, texts: Sequence[str]) -> Sparse:
-        return self._scale(self._count(texts, "transform"))
+        return self._scale(self._count(texts, CountVectorizer.transform))
 
-    def _count(self, texts: Sequence[str], method: str) -> list[Sparse]:
+    def _count(self, texts: Sequence[str], count: Callable[[Any, Any], Sparse]) -> list[Sparse]:
         cleaned = [_clean(text) for text in texts]
         # A text's character n-grams are those of its words, so each word is cut up only once.
         splitter = CountVectorizer(analyzer=str.split, dtype=np.float32)
         occurrences = splitter.fit_transform(cleaned)
-        pieces = getattr(self._characters, method)(splitter.get_feature_names_out())
-        return [getattr(self._words, method)(cleaned), occurrences @ pieces]
+        pieces = count(self._characters, splitter.get_feature_names_out())
+        return [count(self._words, cleaned), occurrences @ pieces]
 
     def _scale(self, counts: list[Sparse]) -> Sparse:
         parts = [

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from baselines.system import Training
 from schemas.answers import Answers
+from schemas.labels import members
 
 
 @dataclass(frozen=True)
@@ -40,5 +42,8 @@ def _allowed(training: Training) -> Answers:
     """The training answers, in which a label that must stand alone gives way to any others."""
     answers = training.examples.answers
     alone = sum(map(answers.vocabulary.find, training.task.exclusive))
-    allowed = [answer & ~alone or answer & -answer for answer in answers.sets]
+    allowed = [
+        answer & ~alone or sum(1 << label for label in islice(members(answer), 1))
+        for answer in answers.sets
+    ]
     return Answers.of(answers.vocabulary, allowed, answers.codes)

@@ -1,8 +1,16 @@
+from .analysis.overview import Analysis as Analysis
+from .analysis.overview import analyze as analyze
 from .checking import Check as Check
 from .checking import check as check
+from .comparing import Comparison as Comparison
+from .comparing import compare as compare
 from .leaderboard.board import Board as Board
 from .leaderboard.entries import Entry as Entry
 from .leaderboard.ranking import rank as rank
+from .publishing.report import Report as Report
+from .publishing.report import report as report
+from .publishing.report import write_reports as write_reports
+from .publishing.site import publish as publish
 from .scoring import Score as Score
 from .scoring import score as score
 from .tasks import load_task as load_task

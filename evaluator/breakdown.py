@@ -76,7 +76,7 @@ class Confusion:
             for truth, answers in self.to_dict().items()
         )
         title = "Confusion matrix: the gold in rows, the run's answers in columns"
-        return Table(title, (Column("gold", "Gold"), *counts), rows)
+        return Table("confusion", title, (Column("gold", "Gold"), *counts), rows)
 
     def _largest_errors(self) -> Table:
         errors = np.flatnonzero(self.gold != self.answers)
@@ -91,7 +91,7 @@ class Confusion:
             Column("items", "Items", "count"),
         )
         notes = ("The JSON output has the whole confusion matrix.",)
-        return Table("Most frequent confusions", columns, rows, notes)
+        return Table("confusion", "Most frequent confusions", columns, rows, notes)
 
     def _cells(self, cells: Ints) -> Iterator[tuple[str, str, int]]:
         names = np.array([*self.labels, ""], object)
@@ -99,19 +99,22 @@ class Confusion:
         return zip(gold, answers, self.counts[cells].tolist(), strict=True)
 
 
-def label_table(scores: Sequence[LabelScore]) -> Table:
+def label_table(scores: Sequence[LabelScore], *, support: bool = True) -> Table:
+    """``support`` counts the gold's labels, so it is for organizers alone."""
     columns = (
         Column("label", "Label"),
         Column("precision", "Precision", "score"),
         Column("recall", "Recall", "score"),
         Column("f1", "F1", "score"),
-        Column("support", "Support", "count"),
+        *[Column("support", "Support", "count")] * support,
     )
-    return Table("By label", columns, tuple(Row(vars(score)) for score in scores))
+    return Table("labels", "By label", columns, tuple(Row(vars(score)) for score in scores))
 
 
 def binary_confusion_table(scores: Sequence[LabelScore]) -> Table:
     keys = "true_positives", "false_positives", "false_negatives", "true_negatives"
     counts = (Column(key, key.replace("_", " ").capitalize(), "count") for key in keys)
     rows = tuple(Row(vars(score)) for score in scores)
-    return Table("Confusion matrix of each label", (Column("label", "Label"), *counts), rows)
+    return Table(
+        "confusion", "Confusion matrix of each label", (Column("label", "Label"), *counts), rows
+    )

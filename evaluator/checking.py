@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from evaluator.result import Result
+from evaluator.result import Result, subject
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike, load_task
 from schemas.errors import counted
@@ -27,11 +27,11 @@ class Check(Result):
     notices: tuple[str, ...]
 
     def tables(self) -> list[Table]:
-        task = f"the made-up sample of {self.task}" if self.sample else self.task
+        task = subject(self.task, self.sample)
         title = f"{self.run} is valid for {task}: {counted(self.items, 'item')}"
         columns = Column("label", "Label"), Column("answers", "Answers", "count")
         rows = (Row({"label": label, "answers": count}) for label, count in self.answers.items())
-        return [Table(title, columns, tuple(rows))]
+        return [Table("answers", title, columns, tuple(rows))]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -5,8 +5,6 @@ Its teams run ``submit make`` as a program, as participants do.
 
 from __future__ import annotations
 
-import csv
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -16,12 +14,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from schemas.errors import refusal
-from schemas.task_file import BUILTIN_FOLDER
+from schemas.files import write_files
+from schemas.task_file import BUILTIN_FOLDER, USUAL_FILES
 
 _MARKER = ".made-by-evaluate-demo"
 _TASK = """\
 name: demo
-title: Demo on the made-up sample of task3, with made-up teams
+title: Outdoor spaces and social anxiety, a demo with made-up posts and teams
 kind: single-label
 labels: {0: unrelated, 1: positive effect, 2: neutral or no effect, 3: negative effect}
 metrics: [macro_f1, macro_precision, macro_recall, accuracy]
@@ -45,17 +44,22 @@ class _Plan:
 
     @property
     def description(self) -> str:
-        return f"{self.system}, trained on {self.posts} posts"
+        return (
+            f"linear model on {self.posts} posts"
+            if self.system == "linear"
+            else f"{self.system} label"
+        )
 
 
 _PLANS = (
     _Plan("Aspen", "run1"),
     _Plan("Birch", "run1", posts=60),
-    _Plan("Birch", "run2", posts=220),
-    _Plan("Cedar", "run1", posts=90),
-    _Plan("Cedar", "late", posts=300, phase="post-evaluation"),
-    _Plan("Dogwood", "run1", posts=45),
-    _Plan("Elm", "run1", posts=16),
+    _Plan("Birch", "run2", posts=280),
+    _Plan("Cedar", "run1", posts=150),
+    _Plan("Cedar", "late", posts=340, phase="post-evaluation"),
+    _Plan("Dogwood", "run1", posts=190),
+    _Plan("Elm", "run1", posts=75),
+    _Plan("Hazel", "run1", posts=55),
     _Plan("Organizers", "majority", "majority"),
     _Plan("Organizers", "random", "random"),
 )
@@ -66,25 +70,25 @@ def build_demo(folder: Path, progress: Callable[[str], None]) -> None:
     if folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
         raise refusal(folder, "the folder is in use", "Name a new or empty one with --out.")
     sample = BUILTIN_FOLDER / "task3" / "sample"
-    (folder / "private").mkdir(parents=True, exist_ok=True)
-    (folder / _MARKER).touch()
-    (folder / "task.yaml").write_text(_TASK)
-    for name in ("train.csv", "dev.csv", "test.csv", "private/gold.csv"):
-        shutil.copyfile(sample / Path(name).name, folder / name)
+    data = {name: (sample / Path(name).name).read_bytes() for name in USUAL_FILES.values()}
+    _add(folder, {_MARKER: b"", "task.yaml": _TASK.encode(), **data})
+    plans = [plan for plan in _PLANS if not (folder / "runs" / plan.file).exists()]
     with ThreadPoolExecutor(2) as pool:
-        for plan in pool.map(lambda plan: _make(folder, plan), _PLANS):
+        for plan in pool.map(lambda plan: _make(folder, plan), plans):
             progress(f"{plan.team} made {plan.file}: {plan.description}.")
-    whole = (folder / "runs" / _PLANS[0].file).read_text().splitlines(keepends=True)
-    (folder / "runs" / "Fir.csv").write_text("".join(whole[:-2]))
-    progress("Fir sent a run with two rows missing.")
-    with (folder / "runs" / "runs.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(
-            [
-                ("file", "description", "phase", "baseline"),
-                *((p.file, p.description, p.phase, p.system != "linear") for p in _PLANS),
-                ("Fir.csv", "", "evaluation", False),
-            ]
-        )
+    rows = [
+        "file,description,phase,baseline",
+        *(f"{p.file},{p.description},{p.phase},{p.system != 'linear'}" for p in _PLANS),
+        "Fir.csv,two rows short,evaluation,False",
+    ]
+    whole = (folder / "runs" / _PLANS[0].file).read_bytes().splitlines(keepends=True)
+    _add(folder, {"runs/Fir.csv": b"".join(whole[:-2]), "runs/runs.csv": "\n".join(rows).encode()})
+
+
+def _add(folder: Path, contents: dict[str, bytes]) -> None:
+    """Write the files that are not there yet, so that a second demo keeps the user's changes."""
+    paths = {folder / name: content for name, content in contents.items()}
+    write_files({path: content for path, content in paths.items() if not path.exists()})
 
 
 def _make(folder: Path, plan: _Plan) -> _Plan:

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evaluator import tables
 from evaluator.tables import Table, as_json
+from schemas.errors import quoted, refusal, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def subject(task: str, sample: bool) -> str:
+    """What a result is about, for its title."""
+    return f"the made-up sample of {task}" if sample else task
 
 
 class Result(ABC):
@@ -26,22 +33,38 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """What ``--format json`` prints."""
 
-    def to_frame(self) -> pd.DataFrame:
-        """The main table, unrounded."""
+    def further_tables(self) -> Mapping[str, Callable[[], Table]]:
+        """Tables that are made only when asked for by name."""
+        return {}
+
+    def table(self, name: str | None = None) -> Table:
+        """One table by name, or else the main one."""
+        if name and name in self.further_tables():
+            return self.further_tables()[name]()
+        found = {table.key: table for table in self.tables()}
+        if name is not None and name not in found:
+            remedy = suggestion(name, [*found, *self.further_tables()])
+            raise refusal("--table", f"there is no table {quoted(name)}", remedy)
+        return found[name or next(iter(found))]
+
+    def to_frame(self, table: str | None = None) -> pd.DataFrame:
+        """One table, unrounded."""
         import pandas as pd
 
-        table = self.tables()[0]
-        return pd.DataFrame(table.records(), columns=table.keys())
+        chosen = self.table(table)
+        return pd.DataFrame(chosen.records(), columns=chosen.keys())
 
-    def to_bytes(self, format: str, *, digits: int = 4) -> bytes:
-        """The content of a file in this format. CSV holds the main table alone."""
-        if format == "json":
+    def to_bytes(self, format: str, *, table: str | None = None, digits: int = 4) -> bytes:
+        """The content of a file with all the tables, or the one named. CSV holds only one."""
+        if format == "json" and table is None:
             return as_json.dump(self.to_dict())
-        chosen = self.tables()[: 1 if format == "csv" else None]
-        return tables.render([replace(table, digits=digits) for table in chosen], format)
+        chosen = [self.table(table)] if table or format == "csv" else self.tables()
+        return tables.render([replace(each, digits=digits) for each in chosen], format)
 
-    def render(self, format: str = "text", *, digits: int = 4) -> str:
-        return self.to_bytes(format, digits=digits).decode()
+    def render(self, format: str = "text", *, table: str | None = None, digits: int = 4) -> str:
+        if format == "xlsx":
+            raise ValueError("a workbook is not text: use to_bytes")
+        return self.to_bytes(format, table=table, digits=digits).decode()
 
     def __str__(self) -> str:
         return self.render().rstrip("\n")

@@ -5,10 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from evaluator.metrics import Measure, Pairs, metrics_of
 from schemas.answers import Answers
+from schemas.arrays import Ints, lengths
+from schemas.columns import item_column
 from schemas.errors import listing, quoted
 from schemas.gold import Gold
+from schemas.ids import fingerprints
 from schemas.runs import Run
 from schemas.task import Task
 
@@ -36,6 +41,24 @@ class Scorer:
     def measures(self) -> dict[str, Measure]:
         return measures_of(self.task, self.gold.answers)
 
+    @property
+    def ranking(self) -> Measure:
+        return next(iter(self.measures.values()))
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        """Each scored item's group, where the task has groups. A blank one is the item alone."""
+        if "group" not in self.task.columns:
+            return None
+        names = item_column(self.task, self.gold, self.task.columns["group"])
+        keys = np.where(lengths(names) > 0, fingerprints(names, salt=1), self.gold.keys())
+        return np.unique(keys, return_inverse=True)[1]
+
+    @cached_property
+    def units(self) -> Ints:
+        """What a test swaps as one: each item's group, or else its own place in a fixed order."""
+        return np.argsort(np.argsort(self.gold.keys())) if self.groups is None else self.groups
+
     def pairs(self, run: Run) -> Pairs:
         """The run beside the gold. Decoys end here."""
         return Pairs.of(self.gold.answers, run.answers.select(self.gold.scored))
@@ -47,6 +70,7 @@ class Scorer:
             f"metrics:{','.join(self.measures)}",
             *dict.fromkeys(measure.setting for measure in self.measures.values()),
             f"unanswered:{self.task.unanswered}",
+            f"groups:{self.task.columns['group'][0]}" if "group" in self.task.columns else "",
             f"split:{self.gold.split}" if self.gold.split else "",
             f"gold:{'sample-' if self.task.sample else ''}{self.gold.digest}",
             f"rules:{RULES_VERSION}",
@@ -57,8 +81,7 @@ class Scorer:
     def notices(self) -> tuple[str, ...]:
         """What the organizer should know about the gold. They are not for participants."""
         task, notices = self.task, self.task.notices + self.gold.notices
-        counts = zip(task.labels, self.gold.answers.label_counts, strict=True)
-        absent = [label for label, count in counts if not count]
+        absent = self.gold.answers.absent_labels()
         if not absent:
             return notices
         notice = f"{listing(list(map(quoted, absent)))} never occur{'s' * (len(absent) == 1)}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from evaluator import breakdown
 from evaluator.breakdown import Confusion, LabelScore
-from evaluator.result import Result
+from evaluator.result import Result, subject
 from evaluator.scorer import Scorer, values_of
 from evaluator.statistics.intervals import Interval, intervals
 from evaluator.tables import Column, Row, Table
@@ -43,7 +43,7 @@ class Score(Result):
         return next(iter(self.intervals.values()))
 
     def tables(self) -> list[Table]:
-        task = f"the made-up sample of {self.task}" if self.sample else self.task
+        task = subject(self.task, self.sample)
         title = f"{self.run} on {task}: {counted(self.items, 'scored item')}"
         summary = metric_table(title, self.metrics, self.intervals, self.signature)
         if self.confusion is None:
@@ -74,7 +74,7 @@ def metric_table(
         Row({"metric": name, "score": value, "interval": spans[name], "signature": signature})
         for name, value in metrics.items()
     )
-    return Table(title, columns, tuple(rows))
+    return Table("metrics", title, columns, tuple(rows))
 
 
 def score(
@@ -100,7 +100,7 @@ def score(
         len(scorer.gold),
         signature.result(),
         values_of(scorer.measures, pairs),
-        intervals(scorer.measures, pairs, seed=seed),
+        intervals(scorer.measures, pairs, scorer.groups, seed),
         breakdown.label_scores(pairs),
         None if task.multi_label else Confusion.of(pairs),
         task.sample,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -24,23 +25,32 @@ def load_task(
     dev: Source | None = None,
     test: Source | None = None,
     gold: Source | None = None,
+    metric: str | None = None,
 ) -> Task:
     """A task from a built-in name, a folder or a task file; by default from ``./task.yaml``.
 
-    The other arguments replace the task's files with paths, DataFrames or lists.
+    ``train``, ``dev``, ``test`` and ``gold`` replace the task's files with paths, DataFrames or
+    lists. ``metric`` is put first, so that it ranks.
     """
+    if not isinstance(task, Task | str | PathLike | None):
+        cause = f"a {type(task).__name__} is not a task"
+        raise refusal("the task", cause, "Pass a Task, a built-in name or a path first.")
     if task is None and not Path("task.yaml").is_file():
         remedy = f"Name a folder, a task file or one of {listing(builtin_names())} with --task."
         raise refusal("task.yaml", "there is none in this folder", remedy)
     loaded = task if isinstance(task, Task) else find_task(task or "task.yaml")
+    if metric:
+        loaded = replace(loaded, metrics=tuple(dict.fromkeys([metric.lower(), *loaded.metrics])))
     metrics_of(loaded)
     return loaded.with_files(train=train, dev=dev, test=test, gold=gold)
 
 
-def task_of_run(run: Path, task: TaskLike | None, **files: Source | None) -> Task:
+def task_of_run(
+    run: Path, task: TaskLike | None, metric: str | None = None, **files: Source | None
+) -> Task:
     """As ``load_task``, but with no task at hand, the built-in sample whose ids the run holds."""
     if task is not None or Path("task.yaml").is_file() or any(files.values()):
-        return load_task(task, **files)
+        return load_task(task, metric=metric, **files)
     errors = []
     for sample in map(builtin_task, _likely_first(run)):
         try:
@@ -50,7 +60,7 @@ def task_of_run(run: Path, task: TaskLike | None, **files: Source | None) -> Tas
             continue
         released = read_test(sample).ids
         if ids and released and (released.locate(ids) >= 0).any():
-            return sample
+            return load_task(sample, metric=metric)
     # A file that is missing or empty is so for every task, and that is the cause to name.
     if len(errors) == len(builtin_names()) and len(set(map(str, errors))) == 1:
         raise errors[0]

@@ -48,9 +48,7 @@ class Answers:
         return self.with_codes(self.codes[rows])
 
     def with_codes(self, codes: Ints) -> Answers:
-        other = Answers(self.vocabulary, self.sets, codes)
-        other.__dict__["words"] = self.words  # The same sets, so the same cached words.
-        return other
+        return Answers(self.vocabulary, self.sets, codes)
 
     def placed(self, items: Ints, size: int) -> Answers:
         """Answers to ``size`` items: these at ``items``, and the others unanswered."""
@@ -94,10 +92,21 @@ class Answers:
         size = len(self.vocabulary.labels)
         return np.bincount(labels, items[rows], size + 1)[:size].astype(np.int64)
 
+    def absent_labels(self) -> list[str]:
+        counts = zip(self.vocabulary.labels, self.label_counts, strict=True)
+        return [label for label, count in counts if not count]
+
     def cells(self) -> list[str]:
         """Each item's answer as it is written in a file."""
         written = np.array([self.vocabulary.write(answer) for answer in self.sets], object)
         return written[self.codes].tolist()
+
+
+def shared_sets(runs: Sequence[Answers]) -> list[Answers]:
+    """The same answers, with codes that mean the same in all of them."""
+    every = Answers.of(runs[0].vocabulary, [answer for run in runs for answer in run.sets])
+    recodings = np.split(every.codes, np.cumsum([len(run.sets) for run in runs])[:-1])
+    return [every.with_codes(new[run.codes]) for run, new in zip(runs, recodings, strict=True)]
 
 
 def set_bits(words: Words) -> tuple[Ints, Ints]:

@@ -20,7 +20,7 @@ def row_schema(task: Task) -> dict[str, Any]:
     elif task.unanswered == "wrong":
         answer["enum"].append("")
     roles = {"id": {"type": "string", "minLength": 1}, "text": {"type": "string"}, "answer": answer}
-    properties = {task.columns[role][0]: roles[role] for role in task.layout or ("id", "answer")}
+    properties = {task.columns[role][0]: roles[role] for role in task.run_columns}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"One row of a run for {task.name}",
@@ -71,7 +71,7 @@ def _metrics(task: Task) -> str:
 
 
 def _format(task: Task) -> str:
-    names = ", ".join(task.columns[role][0] for role in task.layout or ("id", "answer"))
+    names = ", ".join(task.columns[role][0] for role in task.run_columns)
     header = "no header" if task.layout else "a header"
     order = "in any order" if task.has_ids else "in the test set's order"
     rule = "is refused" if task.unanswered == "refuse" else "counts as wrong"

@@ -48,26 +48,38 @@ def as_utf8(data: bytes, source: str) -> bytes:
     return data if match.encoding == "utf_8" and not match.bom else str(match).encode()
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+def real(path: Path) -> Path:
+    """The path without links. Unlike Path.resolve, this does not raise on a loop of them."""
+    return Path(os.path.realpath(path))
+
+
+def check_outputs(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse to write to a folder, a device, one of ``inputs`` or a place inside one."""
-    for source in inputs:
-        if source.resolve() in path.resolve().parents:
-            raise refusal(path, f"the output would be among the inputs in {source}", _ELSEWHERE)
-        linked = path.exists() and source.exists() and path.samefile(source)
-        if linked or path.resolve() == source.resolve():
+    protected = {real(source): source for source in inputs}
+    identities = set(map(_identity, protected)) - {None}
+    for path in paths:
+        if real(path) in protected or _identity(path) in identities:
             raise refusal(path, "the output would overwrite an input", _ELSEWHERE)
-    if path.exists() and not path.is_file():
-        raise refusal(path, "the output is a folder or a device", "Name a file with --out.")
+        for folder in protected.keys() & real(path).parents:
+            raise refusal(
+                path, f"the output would be among the inputs in {protected[folder]}", _ELSEWHERE
+            )
+        if os.path.lexists(real(path)) and not path.is_file():
+            raise refusal(path, "the output is not a plain file", "Name a file with --out.")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """What two names of one file share, as on a file system that ignores letter case."""
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else None
 
 
 def write_files(contents: Mapping[Path, bytes], inputs: Iterable[Path] = ()) -> None:
     """Write files so that each appears whole, and none is replaced until all are on disk."""
-    inputs = tuple(inputs)
+    check_outputs(contents, inputs)
     drafts: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
-            check_output(path, inputs)
-            target = path.resolve()
+            target = real(path)
             target.parent.mkdir(parents=True, exist_ok=True)
             draft = target.with_name(f".{os.urandom(8).hex()}.part")
             with draft.open("xb") as file:
@@ -76,7 +88,7 @@ def write_files(contents: Mapping[Path, bytes], inputs: Iterable[Path] = ()) -> 
                 file.flush()
                 os.fsync(file.fileno())
         for path, draft in drafts.items():
-            draft.replace(path.resolve())
+            draft.replace(real(path))
     except OSError as error:
         raise refusal(path, f"the file cannot be written ({error.strerror})") from None
     finally:

@@ -9,7 +9,7 @@ from hashlib import sha256
 import numpy as np
 
 from schemas.answers import Answers, set_bits
-from schemas.arrays import Ints, distinct, strings
+from schemas.arrays import Ints, Words, distinct, strings
 from schemas.errors import counted, quoted, refusal, suggestion
 from schemas.ids import Ids, fingerprints, scramble
 from schemas.items import Items, read_test
@@ -42,22 +42,31 @@ class Gold:
     def __len__(self) -> int:
         return len(self.scored)
 
+    def keys(self) -> Words:
+        """A number for each scored item that does not depend on the order of the files' rows."""
+        ids = self.items.ids
+        if ids is None:
+            return scramble(self.scored.astype(np.uint64) + np.uint64(1))
+        if ids.salt:
+            return fingerprints(ids.values)[self.scored]
+        keys = np.empty_like(ids.keys)
+        keys[ids.rows] = ids.keys
+        return keys[self.scored]
+
+    def names(self, rows: Ints) -> list[str]:
+        """The ids of some scored items or, without ids, their numbers."""
+        if self.items.ids is None:
+            return list(map(str, (self.scored[rows] + 1).tolist()))
+        return self.items.table.texts("id", self.scored[rows])
+
     @cached_property
     def digest(self) -> str:
         """A hash of which item has which labels, whatever the file's format and order."""
-        if self.items.ids is None:
-            items = scramble(self.scored.astype(np.uint64) + np.uint64(1))
-        elif self.items.ids.salt:
-            items = fingerprints(self.items.ids.values)[self.scored]
-        else:
-            items = np.empty_like(self.items.ids.keys)
-            items[self.items.ids.rows] = self.items.ids.keys
-            items = items[self.scored]
         labels = fingerprints(strings([*self.answers.vocabulary.labels, ""]))
         rows, bits = set_bits(self.answers.words)
         sets = np.zeros(len(self.answers.sets), np.uint64)
         np.add.at(sets, rows, scramble(labels[bits]))
-        total = scramble(items ^ sets[self.answers.codes]).sum()
+        total = scramble(self.keys() ^ sets[self.answers.codes]).sum()
         return sha256(f"{len(self)} {total}".encode()).hexdigest()[:12]
 
 

@@ -10,17 +10,18 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import takewhile
 from typing import Literal
 
 from schemas.errors import quoted, suggestion
 
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+|0,\d\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d*)(\.0+)?(e\+?0+)?")
 _SEPARATOR = re.compile(r"[,;|\n]")
 _LIST = re.compile(r"(?:(?:frozen)?set|array)?[\[({](.*)[\])}]", re.DOTALL)
 _LIST_ITEM = re.compile(r"""(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^\s,;'"()\[\]]+))""")
 _SPECIAL = re.compile(r"""[,;|'"()\[\]{}]""")
+_MOST_WORDS = 10_000
 _TICKS = {"1": True, "true": True, "0": False, "false": False}
 
 Problem = Literal["unknown", "probability", "several", "vector", "indicator"]
@@ -65,7 +66,8 @@ class Vocabulary:
             meanings.setdefault(folded(spelling), set()).add(bit)
         self._loose = {key: bits.pop() for key, bits in meanings.items() if len(bits) == 1}
         self._special = any(_SPECIAL.search(label) for label in labels)
-        self._spaced = any(len(spelling.split()) > 1 for spelling in self._exact)
+        self._most_words = max((len(spelling.split()) for spelling in self._exact), default=1)
+        self._spaced = self._most_words > 1
 
     @property
     def unanswered(self) -> int:
@@ -154,11 +156,19 @@ class Vocabulary:
     def _read_part(self, part: str, cell: str) -> list[int]:
         if bit := self.find(part) or self.find(part.strip("\"'")):
             return [bit]
-        words = part.split()
-        bits = [self.find(word.strip("\"'")) for word in words]
-        for known, run in groupby(zip(words, bits, strict=True), key=lambda pair: bool(pair[1])):
-            if not known:
-                raise self._unknown(" ".join(word for word, _ in run), cell)
+        words = part.split(None, _MOST_WORDS)
+        bits = []
+        while words:
+            # The longest label that starts here, for labels with spaces in them.
+            starts = (
+                " ".join(words[:size]).strip("\"'") for size in range(self._most_words, 0, -1)
+            )
+            found = next(filter(self.find, starts), None)
+            if found is None:
+                unknown = takewhile(lambda word: not self.find(word), words)
+                raise self._unknown(" ".join(unknown), cell)
+            bits.append(self.find(found))
+            del words[: len(found.split())]
         return bits
 
     def _unknown(self, value: str, cell: str) -> AnswerError:

@@ -70,7 +70,7 @@ def answer_shape(task: Task, what: str, extra: tuple[str, ...] = ()) -> Shape:
         what,
         {name: (name,) for name in extra} | dict(task.columns),
         required=(*extra, "id", "answer") if task.has_ids else (*extra, "answer"),
-        order=task.layout or ("id", "answer"),
+        order=task.run_columns,
         headerless=bool(task.layout),
         lenient=what == "run" and task.has_ids,
         vocabulary=task.vocabulary,
@@ -81,8 +81,9 @@ def item_shape(task: Task, source: Source, *, texts: bool) -> Shape:
     """The shape of the test file. Without ids, a .txt file holds one text a line."""
     if task.has_ids:
         return Shape("test set", task.columns, ("id", "text") if texts else ("id",))
-    plain = isinstance(source, Path) and ".txt" in source.suffixes
-    return Shape("test set", task.columns, ("text",), order=("text",) * plain, headerless=True)
+    if isinstance(source, Path) and ".txt" in source.suffixes:
+        return Shape("test set", {"text": ()}, ("text",), order=("text",), headerless=True)
+    return Shape("test set", task.columns, ("text",), headerless=True)
 
 
 def check_ids(rows: Rows) -> Ids | None:
@@ -118,7 +119,7 @@ def id_damage(table: Table, unknown: Ints, test: Table, missing: Ints) -> tuple[
         # Long ids that differ only at the end are common, so rounding must show in the zeros.
         if original and (len(text.lstrip("0")) <= 15 or text.endswith("0")):
             cause = f"a spreadsheet or a script has rounded or reformatted ids: {quoted(text)}"
-            return f"{cause} is {quoted(original)} in {test.source}", _ROUNDED_REMEDY
+            return f"{cause} is {quoted(original)} in the test file", _ROUNDED_REMEDY
     return None
 
 
@@ -185,7 +186,7 @@ def check_repeats(rows: Rows, ids: Ids, answers: Answers) -> None:
 
 def drop_final_blanks(rows: Rows, keep: int = 0) -> None:
     """Drop the blank rows at the end of a table without ids, but leave at least ``keep`` rows."""
-    filled = np.logical_or.reduce([lengths(column) > 0 for column in rows.table.columns.values()])
+    filled = rows.table.filled()
     size = max(keep, len(filled) - int(filled[::-1].argmax()) if filled.any() else 0)
     if not size:
         raise InputError(Fault(rows.table.source, "the file is empty", "Give one item a line."))
@@ -197,7 +198,8 @@ def _drop_sums(rows: Rows) -> None:
     """Drop the rows without an id that follow the data, where spreadsheets keep their sums."""
     table = rows.table
     with_id = lengths(table.columns["id"]) > 0
-    with_id[-1] &= rows.id_at(len(table) - 1).casefold().rstrip(":") not in ("total", "sum")
+    if "answer" in table.columns:
+        with_id[-1] &= rows.id_at(len(table) - 1).casefold().rstrip(":") not in ("total", "sum")
     if with_id[-1] or not with_id.any():
         return
     end = len(table) - int(with_id[::-1].argmax())

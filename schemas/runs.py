@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -120,15 +121,14 @@ def _report_unknown(rows: Rows, unknown: Ints, items: Items) -> None:
         rows.note(f"{others} with ids that the gold lacks, taken for decoys and not scored.")
     else:
         cause = f"the test set has no id {rows.name_ids(unknown)}"
-        rows.complain(
-            unknown, cause, f"Use the ids of {items.table.source}, exactly as they stand."
-        )
+        rows.complain(unknown, cause, "Use the test file's ids, exactly as they stand.")
 
 
 def _foreign(rows: Rows, items: Items) -> Fault:
     theirs, ours = quoted(rows.id_at(0)), quoted(items.table.columns["id"][0].as_py())
-    cause = f"none of its ids is in the test set: it has {theirs} where ids look like {ours}"
-    remedy = "Were these predictions made for another file, such as the dev set?"
+    name = Path(items.table.source).name
+    cause = f"none of its ids is in {name}: it has {theirs} where ids look like {ours}"
+    remedy = "Were the dev set and the test set mixed up?"
     if rows.task.sample:
         remedy = "That test set is the made-up sample. Name the real files with --test and --gold."
     return Fault(rows.table.source, cause, remedy)
@@ -150,10 +150,11 @@ def _dev_error(rows: Rows) -> InputError:
 def _note_oddities(rows: Rows, answers: Answers) -> None:
     vocabulary = answers.vocabulary
     items = np.bincount(answers.codes, minlength=len(answers.sets))
-    if items[-1] == len(answers):
+    unanswered = int(answers.unanswered.sum())
+    if unanswered == len(answers):
         raise refusal(rows.table.source, "every answer is blank", "Give each item a label.")
-    if items[-1]:
-        rows.note(f"{counted(int(items[-1]), 'item')} with no answer will count as wrong.")
+    if unanswered:
+        rows.note(f"{counted(unanswered, 'item')} with no answer will count as wrong.")
     for label in rows.task.exclusive:
         bit = vocabulary.find(label)
         mixed = [bool(answer & bit) and answer != bit for answer in answers.sets]

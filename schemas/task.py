@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from schemas.errors import refusal
+from schemas.files import real
 from schemas.labels import Vocabulary
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ Source: TypeAlias = (
 )
 """Where a table comes from: a file's path, or the rows themselves."""
 
+Disclosure = Literal["names", "pseudonyms", "own"]
 DEFAULT_COLUMNS = {"id": ("id",), "text": ("text",), "answer": ("label",)}
 
 
@@ -43,6 +45,14 @@ class Phase:
 
     def is_open(self, moment: datetime) -> bool:
         return (self.opens or moment) <= moment and (self.closes is None or moment < self.closes)
+
+
+@dataclass(frozen=True)
+class Published:
+    """A result from elsewhere on the task's test set."""
+
+    name: str
+    metrics: Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +79,8 @@ class Task:
     layout: tuple[str, ...] = ()
     run_file: str = "predictions.csv"
     phases: tuple[Phase, ...] = ()
+    disclose: Disclosure = "names"
+    published: tuple[Published, ...] = ()
     files: Mapping[str, Source] = field(default_factory=dict, repr=False)
     path: Path = Path("task.yaml")
     builtin: bool = False
@@ -83,6 +95,16 @@ class Task:
     def has_ids(self) -> bool:
         """False where row n of a run answers item n."""
         return not self.layout or "id" in self.layout
+
+    @property
+    def folder(self) -> Path:
+        """Where the task's runs and reports belong: for a built-in task, the current folder."""
+        return Path() if self.builtin else self.path.parent
+
+    @property
+    def run_columns(self) -> tuple[str, ...]:
+        """The roles of a run's columns, in order."""
+        return self.layout or ("id", "answer")
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -117,7 +139,7 @@ class Task:
         files = own if self.sample else {**self.files, **own}
         gold, dev = own.get("gold"), files.get("dev")
         # Scoring against the dev file means that its items are the ones to answer.
-        if isinstance(gold, Path) and isinstance(dev, Path) and gold.resolve() == dev.resolve():
+        if isinstance(gold, Path) and isinstance(dev, Path) and real(gold) == real(dev):
             files["test"] = own.get("test", dev)
         paths = tuple(source for source in own.values() if isinstance(source, Path))
         return replace(self, files=files, sample=False, inputs=self.inputs + paths)

@@ -16,7 +16,7 @@ from schemas.errors import quoted, refusal, suggestion
 from schemas.files import as_utf8, read_bytes
 from schemas.labels import folded
 from schemas.moments import read_moment
-from schemas.task import DEFAULT_COLUMNS, Phase, Task
+from schemas.task import DEFAULT_COLUMNS, Phase, Published, Task
 from schemas.typed_yaml import Document, Place, read_yaml
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
@@ -69,6 +69,7 @@ def read_task(path: Path) -> Task:
     fields["labels"] = _labels(document)
     fields["columns"] = _columns(document)
     fields["phases"] = _phases(document)
+    fields["published"] = tuple(Published(**work) for work in fields.get("published", ()))
     fields["files"] = _files(document, path.parent)
     if "layout" in fields:
         fields.setdefault("run_file", "predictions.txt")
@@ -158,5 +159,13 @@ def _check_references(task: Task, document: Document) -> None:
     for alias in (alias for alias in task.aliases if alias in task.labels or not alias):
         cause = f"the alias {quoted(alias)} is blank or is itself a label"
         document.complain(("aliases", alias), cause, "Write aliases as `other spelling: label`.")
+    for number, work in enumerate(task.published):
+        for name, value in work.metrics.items():
+            place = ("published", number, "metrics", name)
+            if name not in task.metrics:
+                cause = f"{quoted(name)} is not one of the task's metrics"
+                document.complain(place, cause, suggestion(name, task.metrics))
+            elif not 0 <= value <= 1:
+                document.complain(place, f"{name} is {value}", "Give it on a scale of 0 to 1.")
     if task.layout and "answer" not in task.layout:
         document.complain(("layout",), "`layout` lacks answer", "Write [id, answer] or [answer].")

@@ -1,7 +1,7 @@
 """YAML that keeps what was typed, checked against a JSON Schema.
 
 Plain YAML reads the labels ``no``, ``007`` and ``1.10`` as False, 7 and 1.1. Here every value is
-text unless the schema asks for an integer or a boolean in its place.
+text unless the schema asks for a number or a boolean in its place.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ _TYPE_NAMES = {
     "array": "a list, as in [a, b]",
     "object": "keys with values, as in {a: b}",
     "integer": "a whole number",
+    "number": "a number, as in 0.93",
     "boolean": "true or false",
     "string": "text",
 }
@@ -91,12 +92,20 @@ def _convert(node: yaml.Node, schema: Schema, place: Place, document: Document) 
     if isinstance(node, yaml.SequenceNode):
         inner = schema.get("items", {})
         return [_convert(item, inner, (*place, n), document) for n, item in enumerate(node.value)]
-    text = node.value.strip()
+    text = _text(node)
     if schema.get("type") == "integer" and re.fullmatch(r"-?\d{1,15}", folded(text)):
         return int(folded(text))
+    if schema.get("type") == "number" and re.fullmatch(r"-?\d{0,15}\.?\d{1,20}", text):
+        return float(text)
     if schema.get("type") == "boolean":
         return _BOOLEANS.get(folded(text), text)
     return folded(text) if folded(text) in schema.get("enum", ()) else text
+
+
+def _text(node: yaml.Node) -> str:
+    """A task file written as JSON spells an emoji as two escapes, which YAML leaves apart."""
+    whole = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return whole.replace("\0", "\N{REPLACEMENT CHARACTER}").strip()
 
 
 def _convert_mapping(
@@ -105,21 +114,28 @@ def _convert_mapping(
     known = schema.get("properties", {})
     values: dict[str, Any] = {}
     for key_node, value_node in node.value:
-        key = key_node.value.strip() if isinstance(key_node, yaml.ScalarNode) else "?"
+        key = _text(key_node) if isinstance(key_node, yaml.ScalarNode) else "?"
         key = folded(key) if folded(key) in known else key
         document.lines[(*place, key)] = key_node.start_mark.line + 1
         if key in values:
             document.complain((*place, key), f"{quoted(key)} is given twice", "Keep one of them.")
         # A setting left empty is a setting left out.
         if key not in known or value_node.value != "":
-            values[key] = _convert(value_node, known.get(key, {}), (*place, key), document)
+            values[key] = _convert(value_node, _inner(schema, key), (*place, key), document)
     return values
+
+
+def _inner(schema: Schema, step: str | int) -> Schema:
+    """The schema of a list's entry or of a key's value."""
+    if isinstance(step, int):
+        return schema.get("items", {})
+    return schema.get("properties", {}).get(step) or schema.get("additionalProperties") or {}
 
 
 def _explain(error: Any, schema: Schema) -> Iterator[tuple[Place, str, str]]:
     place: Place = tuple(error.instance_path)
     for step in place:
-        schema = schema.get("properties", {}).get(step) or schema.get("items") or {}
+        schema = _inner(schema, step)
     name = next((f"`{step}`" for step in reversed(place) if isinstance(step, str)), "the file")
     subject = f"an entry of {name}" if place and isinstance(place[-1], int) else name
     match error.schema_path[-1]:

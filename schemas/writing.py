@@ -37,7 +37,7 @@ def run_bytes(task: Task, items: Items, answers: Answers, name: str) -> bytes:
         return gzip.compress(run_bytes(task, items, answers, name[:-3]), 6, mtime=0)
     if suffix == ".zip":
         return _zipped(task.run_file, run_bytes(task, items, answers, task.run_file))
-    roles = task.layout or ("id", "answer")
+    roles = task.run_columns
     names = [task.columns[role][0] for role in roles]
     cells = _lists(answers) if suffix == ".jsonl" and task.multi_label else answers.cells()
     # A blank answer would read back as the empty set, which may be right.

@@ -10,15 +10,8 @@ import click
 import evaluator
 import submitter
 from baselines import SYSTEMS
-from evaluator.cli.common import (
-    PATH,
-    Commands,
-    emit,
-    report_option,
-    seed_option,
-    task_options,
-    tell,
-)
+from evaluator.cli.common import PATH, Commands, seed_option, task_options, tell
+from evaluator.cli.output import Output, report_option
 from evaluator.tables import Column, Row, Table, as_json, render
 
 
@@ -59,7 +52,7 @@ def tasks(name: str | None, task: str | None, schema: bool, format: str) -> None
     else:
         columns = Column("name", "Task"), Column("kind", "Kind"), Column("title", "Title")
         notes = ("Each has a made-up sample. `submit tasks NAME` shows its rules.",)
-        table = Table("Built-in tasks", columns, tuple(map(Row, summaries)), notes)
+        table = Table("tasks", "Built-in tasks", columns, tuple(map(Row, summaries)), notes)
         click.echo(render([table], "text").decode(), nl=False)
 
 
@@ -84,7 +77,7 @@ def make(system: str, out: Path, seed: int, format: str, **naming: Any) -> None:
       submit make --task task5 --train train.csv --dev dev.csv --test test.csv
     """
     task = evaluator.load_task(**naming)
-    emit(submitter.make(task, system, out=out, seed=seed, progress=tell), format)
+    Output(format).emit(submitter.make(task, system, out=out, seed=seed, progress=tell))
 
 
 @submit.command()
@@ -100,7 +93,7 @@ def check(file: Path, format: str, **naming: Any) -> None:
     """
     from evaluator.tasks import task_of_run
 
-    emit(evaluator.check(task_of_run(file, **naming), file), format)
+    Output(format).emit(evaluator.check(task_of_run(file, **naming), file))
 
 
 @submit.command()
@@ -120,7 +113,7 @@ def pack(file: Path, out: Path, format: str, **naming: Any) -> None:
     from evaluator.tasks import task_of_run
 
     task = task_of_run(file, **naming)
-    emit(submitter.pack(task, file, out), format)
+    Output(format).emit(submitter.pack(task, file, out))
     tell(f"Wrote {out}, which holds {task.run_file}." if out.suffix == ".zip" else f"Wrote {out}.")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from baselines import Model, Training, find_system
 from evaluator.metrics import Pairs
-from evaluator.result import Result
+from evaluator.result import Result, subject
 from evaluator.scorer import measures_of, values_of
 from evaluator.scoring import metric_table
 from evaluator.statistics.intervals import Interval, intervals
@@ -20,7 +20,7 @@ from evaluator.tables import Table
 from evaluator.tasks import TaskLike, load_task
 from schemas.errors import counted, listing, quoted
 from schemas.examples import Examples, read_examples
-from schemas.files import check_output, write_files
+from schemas.files import check_outputs, write_files
 from schemas.items import read_test
 from schemas.runs import check_run
 from schemas.task import Source, Task
@@ -56,7 +56,7 @@ class Made(Result):
     notices: tuple[str, ...] = ()
 
     def tables(self) -> list[Table]:
-        task = f"the made-up sample of {self.task}" if self.sample else self.task
+        task = subject(self.task, self.sample)
         dev = self.dev or DevScore(0, True, {}, {})
         items = counted(dev.items, "held-out training item" if dev.held_out else "dev item")
         table = metric_table(f"{self.system} on {task}: {items}", dev.metrics, dev.intervals)
@@ -95,10 +95,10 @@ def make(
     path = None if out is None else Path(out)
     if path:
         check_run_name(str(path))
-        check_output(path, task.inputs)
+        check_outputs([path], task.inputs)
     examples, items = read_examples(task, "train"), read_test(task, texts=True)
     unseen, notices = _unseen_dev(task, examples)
-    notices = [*task.notices, *examples.notices, *items.notices, *notices, *_absent(task, examples)]
+    notices = [*task.notices, *examples.notices, *items.notices, *notices, *_absent(examples)]
 
     def trained(on: Examples) -> Model:
         progress(f"Training {system} on {counted(len(on), 'item')}.")
@@ -147,9 +147,8 @@ def _unseen_dev(task: Task, examples: Examples) -> tuple[Examples | None, list[s
     return unseen, [*dev.notices, f"The dev score leaves out {shared} that the training set has."]
 
 
-def _absent(task: Task, examples: Examples) -> list[str]:
-    counts = zip(task.labels, examples.answers.label_counts, strict=True)
-    absent = [quoted(label) for label, count in counts if not count]
+def _absent(examples: Examples) -> list[str]:
+    absent = list(map(quoted, examples.answers.absent_labels()))
     return [f"No training item has the label {listing(absent)}."] if absent else []
 
 

@@ -4,13 +4,14 @@ import click
 
 from evaluator.cli.common import Commands
 from evaluator.cli.demo import demo
-from evaluator.cli.results import leaderboard, score
+from evaluator.cli.publishing import publish, report
+from evaluator.cli.results import analyze, compare, leaderboard, score
 
 
-@click.group(cls=Commands, commands=[score, leaderboard, demo])
+@click.group(cls=Commands, commands=[score, compare, leaderboard, analyze, report, publish, demo])
 @click.version_option(package_name="sharedtask")
 def evaluate() -> None:
-    """Score and rank the runs of a shared task."""
+    """Score and rank the runs of a shared task, and publish the results."""
 
 
 main = evaluate.run

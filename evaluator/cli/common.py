@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from evaluator.tables import FORMATS
 from evaluator.tables.table import one_line
 from schemas.errors import InputError
-
-if TYPE_CHECKING:
-    from evaluator.result import Result
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
@@ -90,44 +86,9 @@ def task_options(*roles: str) -> Callable[[Function], Function]:
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Makes the result repeatable."
 )
-report_option = click.option(
-    "--format", type=click.Choice(["text", "json"]), default="text", help="How to print the result."
-)
-output_options = options(
-    click.option(
-        "--format",
-        type=click.Choice(list(FORMATS), case_sensitive=False),
-        help="How to write the result.  [default: text]",
-    ),
-    click.option("--out", type=PATH, help="Write to this file, in the format of its extension."),
-    click.option("--digits", type=click.IntRange(0, 12), default=4, help="Decimals in tables."),
-)
 
 
 def tell(*lines: str) -> None:
     """Print progress, notices or faults."""
     for line in lines:
         click.echo(one_line(line), err=True)
-
-
-def emit(
-    result: Result,
-    format: str | None,
-    out: Path | None = None,
-    digits: int = 4,
-    inputs: Iterable[Path] = (),
-) -> None:
-    """Print a result's notices, then print the result or write it to ``out``."""
-    from schemas.files import write_files
-
-    tell(*(f"Note: {notice}" for notice in result.notices))
-    if out is None:
-        content = result.to_bytes(format or "text", digits=digits)
-        click.echo(content.decode() if format in (None, "text") else content, nl=False)
-        return
-    by_extension = {extension: name for name, extension in FORMATS.items()}
-    format = format or by_extension.get(out.suffix.lower())
-    if format is None:
-        raise click.UsageError(f"Give --format, or end --out in one of {' '.join(by_extension)}.")
-    write_files({out: result.to_bytes(format, digits=digits)}, inputs)
-    tell(f"Wrote {out}.")

@@ -7,21 +7,25 @@ from pathlib import Path
 import click
 
 import evaluator
-from evaluator.cli.common import PATH, emit, tell
+from evaluator.cli.common import PATH, tell
+from evaluator.cli.output import Output
 
 
 @click.command()
 @click.option("--out", type=PATH, default="demo", help="The folder to build the task in.")
 def demo(out: Path) -> None:
-    """Run a small made-up shared task, from baselines to leaderboard.
+    """Run a small made-up shared task, from baselines to results site.
 
-    The folder stays, so that you can try the other commands in it.
+    The folder stays, so that you can try the other commands in it. Files that are there are kept.
 
     \b
     Example:
-      evaluate demo && cd demo && evaluate score runs/Aspen/run1.csv
+      evaluate demo && cd demo && evaluate report --team Cedar
     """
     from evaluator.demo import build_demo
 
     build_demo(out, tell)
-    emit(evaluator.rank(out), "text")
+    board = evaluator.rank(out)
+    Output().emit(board)
+    page = evaluator.publish(board, out / "site", digits=3)
+    click.echo(f"\nThe results site: {page.resolve().as_uri()}")

@@ -1,35 +1,67 @@
-"""The commands that score and rank."""
+"""The commands that score, compare, rank and analyze."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import evaluator
-from evaluator.cli.common import PATH, emit, output_options, seed_option, task_options
+from evaluator.cli.common import PATH, options, seed_option, task_options, tell
+from evaluator.cli.output import Output, output_options
 
-split_option = click.option(
-    "--split", help="Score the gold rows of this split.  [default: the last official phase's]"
+if TYPE_CHECKING:
+    from schemas.task import Task
+
+_TASK_OPTIONS = "task", "train", "dev", "test", "gold", "metric"
+
+scoring_options = options(
+    task_options("test", "gold"),
+    click.option("--metric", help="Put this metric first, so that it ranks and is tested."),
+    click.option(
+        "--split", help="Score the gold rows of this split.  [default: the last official phase's]"
+    ),
+    seed_option,
 )
+field_options = options(
+    scoring_options,
+    click.option("--runs", type=PATH, help="The folder of runs.  [default: the task's runs]"),
+    click.option(
+        "--per-team",
+        type=click.Choice(["best", "last", "all"]),
+        default="best",
+        help="Which of a team's runs to rank.",
+    ),
+)
+limit_option = click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=20,
+    callback=lambda context, option, value: value or None,
+    help="How many items a table lists; 0 lists all.",
+)
+
+
+def take_task(settings: dict[str, Any], run: Path | None = None) -> Task:
+    """Load the task, and remove the options that name it from ``settings``."""
+    from evaluator.tasks import task_of_run
+
+    naming = {name: settings.pop(name) for name in _TASK_OPTIONS}
+    return task_of_run(run, **naming) if run else evaluator.load_task(**naming)
+
+
+def _inputs(task: Task, *runs: Path) -> tuple[Path, ...]:
+    from evaluator.leaderboard.entries import runs_folder
+
+    return *task.inputs, runs_folder(task), *runs
 
 
 @click.command()
 @click.argument("file", type=PATH)
-@task_options("test", "gold")
-@split_option
-@seed_option
+@scoring_options
 @output_options
-def score(
-    file: Path,
-    split: str | None,
-    seed: int,
-    format: str | None,
-    out: Path | None,
-    digits: int,
-    **naming: Any,
-) -> None:
+def score(file: Path, output: Output, **settings: Any) -> None:
     """Check a run and score it against the gold.
 
     Prints each metric with its 95% interval, the scores by label, the confusion matrix and a
@@ -39,54 +71,70 @@ def score(
     Example:
       evaluate score preds.csv --task task5 --test test.csv --gold gold.csv
     """
-    from evaluator.tasks import task_of_run
-
-    task = task_of_run(file, **naming)
-    result = evaluator.score(task, file, split=split, seed=seed)
-    emit(result, format, out, digits, (*task.inputs, file))
+    task = take_task(settings, file)
+    output.emit(evaluator.score(task, file, **settings), _inputs(task, file))
 
 
 @click.command()
-@task_options("test", "gold")
-@click.option(
-    "--runs", type=PATH, help="The folder of runs.  [default: runs, beside the task file]"
-)
-@click.option(
-    "--per-team",
-    type=click.Choice(["best", "last", "all"]),
-    default="best",
-    help="Which of a team's runs to rank.",
-)
-@click.option("--no-stats", is_flag=True, help="Leave out the intervals.")
-@split_option
-@seed_option
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
+@scoring_options
+@limit_option
 @output_options
-def leaderboard(
-    runs: Path | None,
-    per_team: Any,
-    no_stats: bool,
-    split: str | None,
-    seed: int,
-    format: str | None,
-    out: Path | None,
-    digits: int,
-    **naming: Any,
-) -> None:
-    """Rank the teams, with their mean and median.
+def compare(a: Path, b: Path, output: Output, **settings: Any) -> None:
+    """Test whether one run is really better than another.
 
-    Runs are runs/<team>/<run>.csv or runs/<team>.csv, in any format that is read. runs/runs.csv
-    may describe them and mark baselines and post-evaluation runs. A run that cannot be scored is
-    listed with its reason.
+    Prints the difference with its 95% interval, the p-value of a paired permutation test, and the
+    items on which the two runs differ, with their gold.
 
     \b
     Example:
-      evaluate leaderboard --task my-task --out board.md
+      evaluate compare runs/aspen/run1.csv runs/birch/run2.csv
     """
-    from evaluator.leaderboard.entries import runs_folder
+    task = take_task(settings, a)
+    output.emit(evaluator.compare(task, a, b, **settings), _inputs(task, a, b))
 
-    task = evaluator.load_task(**naming)
-    runs = runs or runs_folder(task)
-    board = evaluator.rank(
-        task, runs, per_team=per_team, stats=not no_stats, split=split, seed=seed
-    )
-    emit(board, format, out, digits, (*task.inputs, runs))
+
+@click.command()
+@field_options
+@click.option("--no-stats", is_flag=True, help="Leave out intervals, tests and rank ranges.")
+@output_options
+def leaderboard(no_stats: bool, output: Output, **settings: Any) -> None:
+    """Rank the teams, with rank ranges, mean and median.
+
+    Runs are runs/<team>/<run>.csv or runs/<team>.csv, in any format that is read. runs/runs.csv
+    may describe them and mark baselines and post-evaluation runs. A run that cannot be scored is
+    listed with its reason. Further tables: --table runs, labels or pairs.
+
+    \b
+    Example:
+      evaluate leaderboard --task my-task --out board.tex
+    """
+    task = take_task(settings)
+    board = evaluator.rank(task, stats=not no_stats, progress=tell, **settings)
+    output.emit(board, board.inputs)
+
+
+@click.command()
+@field_options
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    multiple=True,
+    help="Slice by this column of the gold or the test file.  [default: each with a few values]",
+)
+@limit_option
+@output_options
+def analyze(output: Output, **settings: Any) -> None:
+    """Find what an overview paper needs. The output shows the gold, so keep it private.
+
+    Scores by slice, the hardest items, likely faults in the gold, the majority vote of the top
+    teams, and pairs of runs that are suspiciously alike.
+
+    \b
+    Example:
+      evaluate analyze --by topic --out private/analysis.xlsx
+    """
+    task = take_task(settings)
+    analysis = evaluator.analyze(task, progress=tell, **settings)
+    output.emit(analysis, analysis.inputs)

@@ -1,30 +1,29 @@
-"""A finished leaderboard, as data and as a table."""
+"""A finished leaderboard, as data."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+from evaluator.breakdown import LabelScore
+from evaluator.leaderboard import board_tables
+from evaluator.leaderboard.field import PerTeam, Refused
 from evaluator.result import Result
 from evaluator.statistics.intervals import Interval
-from evaluator.tables import Column, Row, Table
-from schemas.errors import counted
-
-PerTeam = Literal["best", "last", "all"]
-TIE = 1e-12
-_MARKS = {"baseline": " (baseline)", "post-evaluation": " *"}
-_COUNTED = {
-    "best": "Each team's best official run counts.",
-    "last": "Each team's last valid official run counts.",
-    "all": "Every run is listed. Mean and Median take each team's best official run.",
-}
+from evaluator.statistics.wins import Wins
+from evaluator.tables import Table
+from schemas.task import Disclosure, Published
 
 
 @dataclass(frozen=True)
 class Standing:
     """One run on the board. ``status`` is official, baseline or post-evaluation.
 
-    Only official runs have a rank, and a ``counted`` one is its team's part in the mean and median.
+    Only official runs have a rank, a rank range and a tier. A ``counted`` one is its team's part in
+    the mean and median. ``number`` is the run's place among its team's runs.
     """
 
     rank: int | None
@@ -32,22 +31,26 @@ class Standing:
     run: str
     metrics: dict[str, float]
     interval: Interval | None = None
+    rank_range: tuple[int, int] | None = None
+    tier: int | None = None
     status: str = "official"
     counted: bool = False
     description: str = ""
     file: str = ""
+    number: int = 1
+    by_label: tuple[LabelScore, ...] = field(default=(), repr=False)
 
-
-@dataclass(frozen=True)
-class Refused:
-    team: str
-    run: str
-    reason: str
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "by_label"}
 
 
 @dataclass(frozen=True)
 class Board(Result):
-    """``mean`` and ``median`` are None for each metric while no team has a counted run."""
+    """``rows`` is the board. ``runs`` holds every scored run, ranked among all official runs.
+
+    ``wins`` is about the ranked rows, in their order. ``mean`` and ``median`` are None for each
+    metric while no team has a counted run.
+    """
 
     task: str
     title: str
@@ -57,7 +60,14 @@ class Board(Result):
     mean: dict[str, float | None]
     median: dict[str, float | None]
     rows: tuple[Standing, ...] = field(repr=False)
+    runs: tuple[Standing, ...] = field(repr=False)
     refused: tuple[Refused, ...] = ()
+    wins: Wins | None = field(default=None, repr=False, compare=False)
+    grouped_by: str | None = None
+    published: tuple[Published, ...] = ()
+    disclose: Disclosure = "names"
+    reasons_name_scored_ids: bool = field(default=False, repr=False)
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
     sample: bool = False
     notices: tuple[str, ...] = ()
 
@@ -67,48 +77,25 @@ class Board(Result):
         return next(iter(self.mean))
 
     @property
-    def teams(self) -> int:
-        """How many teams the mean and median are of."""
-        return sum(row.counted for row in self.rows)
+    def ranked(self) -> list[Standing]:
+        return [row for row in self.rows if row.rank]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} (made-up sample)" if self.sample else self.title
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"teams": self.teams}
+        keys = "task", "title", "items", "signature", "per_team", "mean", "median"
+        return {key: getattr(self, key) for key in keys} | {
+            "rows": [row.to_dict() for row in self.rows],
+            "refused": list(map(vars, self.refused)),
+            "sample": self.sample,
+        }
 
     def tables(self) -> list[Table]:
-        first, *others = (Column(name, name, "score") for name in self.mean)
-        with_intervals = any(row.interval for row in self.rows)
-        columns = (
-            Column("rank", "Rank", "count"),
-            Column("team", "Team"),
-            Column("run", "Run" if any(row.run != row.team for row in self.rows) else None),
-            first,
-            *[Column("interval", "95% interval", "interval")] * with_intervals,
-            *others,
-            Column("status", None),
-            Column("reason", None),
-            Column("signature", None),
-        )
-        signed = {"signature": self.signature}
-        rows = [
-            Row(vars(row) | row.metrics | signed, {"team": _MARKS.get(row.status, "")})
-            for row in self.rows
-        ]
-        for name, values in (("Mean", self.mean), ("Median", self.median)):
-            cells = {"team": name, "status": name.lower()} | values | signed
-            rows.append(Row(cells, rule_above=name == "Mean"))
-        rows += [Row(vars(run) | {"status": "refused"}, hidden=True) for run in self.refused]
-        title = f"{self.title} (made-up sample)" if self.sample else self.title
-        return [Table(title, columns, tuple(rows), self._notes())]
+        return [board_tables.board_table(self)]
 
-    def _notes(self) -> tuple[str, ...]:
-        statuses = {row.status for row in self.rows}
-        notes = [
-            f"{counted(self.teams, 'team')}, ranked by {self.metric} on "
-            f"{counted(self.items, 'scored item')}. {_COUNTED[self.per_team]}"
-        ]
-        if "post-evaluation" in statuses:
-            notes.append("* Post-evaluation run: not ranked, and not in Mean or Median.")
-        if "baseline" in statuses:
-            notes.append("Baselines are not ranked, and not in Mean or Median.")
-        notes += [f"Refused, {run.team} ({run.run}): {run.reason}" for run in self.refused]
-        return (*notes, f"Signature: {self.signature}")
+    def further_tables(self) -> dict[str, Callable[[], Table]]:
+        further = {"runs": board_tables.runs_table, "labels": board_tables.labels_table}
+        further |= {"pairs": board_tables.pairs_table} if self.wins else {}
+        return {name: partial(make, self) for name, make in further.items()}

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
 from schemas.errors import Fault, InputError, counted, listing, quoted, refusal, suggestion
 from schemas.labels import folded
 from schemas.moments import read_moment
-from schemas.reading import Shape, read_table
-from schemas.reading.archives import is_clutter
+from schemas.reading import Shape, Table, read_table
+from schemas.reading.archives import TABLE_SUFFIXES, is_clutter, is_paperwork
 from schemas.task import Phase, Source, Task
 
 _LIST_NAMES = {"runs.csv", "runs.tsv", "runs.xlsx"}
@@ -26,7 +28,7 @@ _LIST_COLUMNS = {
     "baseline": ("baseline", "is baseline"),
     "submitted_at": ("submitted_at", "submitted"),
 }
-_EXTENSIONS = re.compile(r"(\.(csv|tsv|tab|txt|jsonl|ndjson|json|xlsx|zip|gz))+$", re.IGNORECASE)
+_EXTENSIONS = re.compile(f"({'|'.join(map(re.escape, TABLE_SUFFIXES))})+$", re.IGNORECASE)
 _YES = {"1", "true", "yes", "y", "x", "baseline"}
 _NO = {"", "0", "false", "no", "n", "-"}
 _USUAL_PHASES = (Phase("evaluation"), Phase("post-evaluation", official=False))
@@ -43,7 +45,6 @@ class Entry:
     description: str = ""
     baseline: bool = False
     official: bool = True
-    phase: str = ""
     submitted_at: datetime | None = None
     file: str = ""
 
@@ -53,7 +54,7 @@ class Entry:
 
 
 def runs_folder(task: Task) -> Path:
-    return Path("runs") if task.builtin else task.path.parent / "runs"
+    return task.folder / "runs"
 
 
 def find_entries(task: Task, folder: Path) -> tuple[list[Entry], list[str]]:
@@ -77,6 +78,8 @@ def find_entries(task: Task, folder: Path) -> tuple[list[Entry], list[str]]:
     listed = _listed(task, lists[0], entries) if lists else {}
     unlisted = [entry for name, entry in entries.items() if name not in listed]
     notices = []
+    if passed := sorted(filter(is_paperwork, paths)):
+        notices.append(f"Not taken for runs: {listing(list(map(quoted, passed)))}.")
     if lists and unlisted:
         files = listing([quoted(entry.file) for entry in unlisted])
         notices.append(
@@ -121,7 +124,7 @@ def _listed(task: Task, path: Path, entries: dict[str, Entry]) -> dict[str, Entr
     """A fault here refuses the board: a baseline or a late run might otherwise count."""
     optional = tuple(role for role in _LIST_COLUMNS if role != "file")
     table = read_table(path, Shape("list of runs", _LIST_COLUMNS, ("file",), optional))
-    faults: list[Fault] = list(table.faults)
+    faults = [*table.faults, *_misnamed(table)]
     listed: dict[str, Entry] = {}
     for row, cells in enumerate(zip(*map(table.texts, _LIST_COLUMNS), strict=True)):
         fields = dict(zip(_LIST_COLUMNS, map(_normal, cells), strict=True))
@@ -135,6 +138,15 @@ def _listed(task: Task, path: Path, entries: dict[str, Entry]) -> dict[str, Entr
     if faults:
         raise InputError(*faults[:20])
     return listed
+
+
+def _misnamed(table: Table) -> Iterator[Fault]:
+    """Columns that would change the ranking if their names were right."""
+    for role in ("phase", "baseline"):
+        for name in table.others if role not in table.columns else ():
+            if role in folded(name) or get_close_matches(folded(name), [role], cutoff=0.8):
+                cause = f"the column {quoted(name)} is not read"
+                yield Fault(table.source, cause, f"Did you mean {quoted(role)}?")
 
 
 def _file_name(given: str, team: str, folder: Path, entries: dict[str, Entry]) -> str:
@@ -161,7 +173,6 @@ def _described(task: Task, entry: Entry, fields: dict[str, str]) -> Entry:
         description=fields["description"],
         baseline=folded(fields["baseline"]) in _YES,
         official=phase.official,
-        phase=phase.name,
         submitted_at=moment,
     )
 

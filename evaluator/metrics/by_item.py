@@ -36,6 +36,11 @@ def _overlap(pairs: Pairs) -> Floats:
     return np.where(either == 0, ~pairs.run.unanswered, hits / np.maximum(either, 1))
 
 
+def item_scores(pairs: Pairs) -> Floats:
+    """How near each item's answer is to its gold, from 0 to 1."""
+    return _overlap(pairs)[pairs.patterns]
+
+
 def matches(pairs: Pairs) -> Statistics:
     return gains(pairs, np.floor(_overlap(pairs)))
 

@@ -5,7 +5,7 @@ A ratio whose denominator is 0 is 0. An unanswered item is a miss for each of it
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,13 +16,28 @@ from schemas.answers import Answers
 from schemas.arrays import Floats, Ints
 from schemas.task import Task
 
-Formula = Callable[[Floats, Floats, Floats], Floats]
 
-FORMULAS: dict[str, Formula] = {
-    "precision": lambda hits, alarms, misses: ratio(hits, hits + alarms),
-    "recall": lambda hits, alarms, misses: ratio(hits, hits + misses),
-    "f1": lambda hits, alarms, misses: ratio(hits, hits + (alarms + misses) / 2),
-    "jaccard": lambda hits, alarms, misses: ratio(hits, hits + alarms + misses),
+@dataclass(frozen=True)
+class Formula:
+    """hits / (hits + ``per_alarm`` * false alarms + ``per_miss`` * misses)"""
+
+    per_alarm: float
+    per_miss: float
+
+    def __call__(self, hits: Floats, alarms: Floats, misses: Floats) -> Floats:
+        return ratio(hits, hits + self.per_alarm * alarms + self.per_miss * misses)
+
+    def gradient(self, hits: Floats, alarms: Floats, misses: Floats) -> list[Floats]:
+        errors = self.per_alarm * alarms + self.per_miss * misses
+        parts = errors, -self.per_alarm * hits, -self.per_miss * hits
+        return [ratio(part, (hits + errors) ** 2) for part in parts]
+
+
+FORMULAS = {
+    "precision": Formula(1, 0),
+    "recall": Formula(0, 1),
+    "f1": Formula(0.5, 0.5),
+    "jaccard": Formula(1, 1),
 }
 _TITLES = {"precision": "Precision", "recall": "Recall", "f1": "F1", "jaccard": "Jaccard index"}
 _AVERAGES = {
@@ -62,6 +77,20 @@ def _value(formula: Formula, average: str, labels: Ints | slice, sums: Floats) -
     return scores.mean(-1)
 
 
+def _gradient(formula: Formula, average: str, labels: Ints | slice, sums: Floats) -> Floats:
+    """With each label's items in the gold held fixed, as they are between two runs."""
+    counts = [part[..., labels] for part in split_counts(sums)]
+    shares = counts[0] + counts[2] if average == "weighted" else np.ones_like(counts[0])
+    if average == "micro":
+        counts = [part.sum(-1, keepdims=True) for part in counts]
+    else:
+        shares = ratio(shares, shares.sum(-1, keepdims=True))
+    gradient = np.zeros_like(sums)
+    for part, slope in zip(split_counts(gradient), formula.gradient(*counts), strict=True):
+        part[..., labels] = slope * shares
+    return gradient
+
+
 def _covered(average: str, task: Task, gold: Answers) -> tuple[list[int], str]:
     """The labels that an average covers, and how the signature says so."""
     numbers = task.vocabulary.numbers
@@ -93,6 +122,7 @@ def _measure(formula: str, average: str, task: Task, gold: Answers) -> Measure:
         right=np.concatenate([prior, nothing, nothing]),
         wrong=np.concatenate([nothing, errors, errors]),
         setting=setting,
+        gradient=partial(_gradient, FORMULAS[formula], average, chosen),
     )
 
 

@@ -30,6 +30,15 @@ class Measure:
     wrong: Floats
     setting: str = ""
     proportion: bool = False
+    gradient: Callable[[Floats], Floats] | None = None
+
+    def slope(self, sums: Floats) -> Floats:
+        """How the score moves with each sum: by ``gradient`` or, more slowly, by differences."""
+        if self.gradient:
+            return self.gradient(sums)
+        step = 1e-4
+        moved = self.value(sums[..., None, :] + step * np.eye(sums.shape[-1]))
+        return (moved - self.value(sums)[..., None]) / step
 
 
 @dataclass(frozen=True)

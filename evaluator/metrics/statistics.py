@@ -38,6 +38,25 @@ class Statistics:
 
         return cls(pairs.patterns, pairs.counts, table.shape[1], entries)
 
+    def beside(self, other: Statistics) -> Statistics:
+        """Each item's vector here, followed by its vector in ``other``."""
+        keys = self.patterns.astype(np.int64) * len(other.counts) + other.patterns
+        present, patterns, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        ours, theirs = np.divmod(present, len(other.counts))
+
+        def entries(joint: Ints) -> tuple[Ints, Ints, Floats]:
+            left, (places, columns, values) = (
+                self.entries(ours[joint]),
+                other.entries(theirs[joint]),
+            )
+            return (
+                np.concatenate([left[0], places]),
+                np.concatenate([left[1], columns + self.width]),
+                np.concatenate([left[2], values]),
+            )
+
+        return Statistics(patterns, counts, self.width + other.width, entries)
+
     @cached_property
     def total(self) -> Floats:
         every = np.arange(len(self.counts))
@@ -82,6 +101,10 @@ class Pairs:
             patterns = inverse.astype(np.int32)
         gold_codes, run_codes = (codes.astype(np.int32) for codes in divmod(present, len(run.sets)))
         return cls(gold.with_codes(gold_codes), run.with_codes(run_codes), patterns, counts)
+
+    def answers(self) -> Answers:
+        """The run's answer to each scored item."""
+        return self.run.select(self.patterns)
 
     def outcomes(self, patterns: Ints) -> list[tuple[Ints, Ints]]:
         """The hits, the false alarms and the misses: each as places in ``patterns``, and labels."""

@@ -27,7 +27,7 @@ def intervals(
     measures: Mapping[str, Measure], pairs: Pairs, groups: Ints | None = None, seed: int = 0
 ) -> dict[str, Interval]:
     """Each measure's interval. ``groups`` numbers the items that are resampled together."""
-    unit = 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)
+    unit = _unit(groups)
 
     @cache
     def draws(statistics: Statistics) -> Floats:
@@ -41,6 +41,28 @@ def intervals(
         else:
             found[name] = _interval(measure, statistics.total, draws(statistics), unit, seed)
     return found
+
+
+def difference_interval(
+    measure: Measure, a: Statistics, b: Statistics, groups: Ints | None = None, seed: int = 0
+) -> Interval:
+    """The interval of A's score minus B's, with the same weights on both runs' items.
+
+    The prior is one item that only B gets right at the lower end, and only A at the upper.
+    """
+    sums = np.split(draw_sums(a.beside(b), groups, np.random.default_rng([seed, 0])), 2, axis=1)
+    rng = np.random.default_rng([seed, 1])
+    item = _unit(groups) * rng.standard_exponential((len(sums[0]), 1)) / measure.right.sum()
+    right, wrong = item * measure.right, item * measure.wrong
+    low = ends(measure.value(sums[0] + wrong) - measure.value(sums[1] + right))[0]
+    high = ends(measure.value(sums[0] + right) - measure.value(sums[1] + wrong))[1]
+    estimate = float(measure.value(a.total) - measure.value(b.total))
+    return min(low, estimate), max(high, estimate)
+
+
+def _unit(groups: Ints | None) -> float:
+    """How many items an item of the prior stands for: as many as a group has."""
+    return 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)
 
 
 def _interval(measure: Measure, total: Floats, draws: Floats, unit: float, seed: int) -> Interval:

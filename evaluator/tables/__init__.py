@@ -9,7 +9,15 @@ from evaluator.tables.table import Column, Row, Table
 
 __all__ = ["FORMATS", "Column", "Row", "Table", "render"]
 
-FORMATS = {"text": ".txt", "markdown": ".md", "csv": ".csv", "json": ".json", "html": ".html"}
+FORMATS = {
+    "text": ".txt",
+    "markdown": ".md",
+    "csv": ".csv",
+    "json": ".json",
+    "latex": ".tex",
+    "html": ".html",
+    "xlsx": ".xlsx",
+}
 """Each format with its extension. The module ``as_<format>`` renders it."""
 
 

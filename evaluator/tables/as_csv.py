@@ -1,4 +1,4 @@
-"""CSV with unrounded numbers. Several tables are set apart by a blank line."""
+"""CSV with unrounded numbers. A file holds one table."""
 
 from __future__ import annotations
 
@@ -10,11 +10,9 @@ from evaluator.tables.table import Table
 
 
 def render(tables: Sequence[Table]) -> bytes:
-    text = StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    for number, table in enumerate(tables):
-        rows = [table.keys(), *(record.values() for record in table.records())]
-        writer.writerows([[]] * bool(number) + [list(map(_inert, row)) for row in rows])
+    [table], text = tables, StringIO()
+    rows = [table.keys(), *(record.values() for record in table.records())]
+    csv.writer(text, lineterminator="\n").writerows(list(map(_inert, row)) for row in rows)
     return text.getvalue().encode()
 
 

@@ -9,7 +9,9 @@ from evaluator.tables.table import Table
 
 
 def render(tables: Sequence[Table]) -> bytes:
-    return dump([{"title": t.title, "rows": t.records(), "notes": t.notes} for t in tables])
+    return dump(
+        [{"table": t.key, "title": t.title, "rows": t.records(), "notes": t.notes} for t in tables]
+    )
 
 
 def dump(value: object) -> bytes:

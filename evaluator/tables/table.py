@@ -17,7 +17,7 @@ class Column:
 
     key: str
     heading: str | None
-    kind: Literal["text", "count", "score", "interval", "range"] = "text"
+    kind: Literal["text", "count", "score", "interval", "range", "p", "share"] = "text"
 
     @property
     def numeric(self) -> bool:
@@ -37,6 +37,9 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    """``key`` is what ``--table`` calls it."""
+
+    key: str
     title: str
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
@@ -65,6 +68,10 @@ class Table:
                 text = f"[{value[0]:.{self.digits}f}, {value[1]:.{self.digits}f}]"
             case "range":
                 text = f"{value[0]}" if value[0] == value[1] else f"{value[0]}-{value[1]}"
+            case "p":
+                text = p_text(value)
+            case "share":
+                text = f"{value:.1%}"
             case "text":
                 text = one_line(str(value))
         return text + (row.marks or {}).get(column.key, "")
@@ -87,6 +94,10 @@ class Table:
             else:
                 record[column.key] = value
         return record
+
+
+def p_text(p_value: float) -> str:
+    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.4f}".rstrip("0").rstrip(".")
 
 
 def one_line(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from schemas.errors import refusal
 from schemas.files import as_utf8, read_bytes
-from schemas.reading.archives import unpack
+from schemas.reading.archives import JSON_SUFFIXES, WORKBOOK_SUFFIXES, unpack
 from schemas.reading.delimited import read_delimited
 from schemas.reading.header import Shape
 from schemas.reading.table import Table
@@ -27,14 +27,14 @@ def read_table(source: Source, shape: Shape) -> Table:
 
         return read_memory(source, shape)
     name, suffix, data = unpack(str(source), read_bytes(Path(source)))
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if suffix in WORKBOOK_SUFFIXES:
         from schemas.reading.sheets import read_workbook
 
         return read_workbook(data, name, shape)
     data = _with_plain_line_ends(as_utf8(data, name))
     if not data or (data.isspace() and not shape.positional):
         raise refusal(name, "the file is empty", "The program that wrote it may have failed.")
-    if suffix in (".jsonl", ".ndjson", ".json"):
+    if suffix in JSON_SUFFIXES:
         from schemas.reading.records import read_json
 
         return read_json(data, name, shape, lines=suffix != ".json")

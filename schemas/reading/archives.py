@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 RECORD_SUFFIX = ".record.json"
 _PAPERWORK = {"readme", "license", "licence", "metadata", "description", "thumbs", "desktop"}
-_TABLES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".gz", ".zip"}
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES, ".gz", ".zip")
 _NOT_TABLES = {".parquet", ".npy", ".npz", ".pkl", ".pdf", ".docx", ".tar", ".tgz", ".rar", ".7z"}
 _MOST_LAYERS = 3
 
@@ -24,8 +26,14 @@ def is_clutter(path: str) -> bool:
     """Whether a file only travels with runs: a system's hidden file, a README, a run's record."""
     pure = PurePosixPath(path.replace("\\", "/"))
     hidden = any(part.startswith((".", "~$")) or part == "__MACOSX" for part in pure.parts)
-    paperwork = pure.stem.casefold() in _PAPERWORK and pure.suffix.lower() not in (".csv", ".tsv")
-    return hidden or paperwork or pure.name.endswith(RECORD_SUFFIX)
+    return hidden or is_paperwork(pure.name) or pure.name.endswith(RECORD_SUFFIX)
+
+
+def is_paperwork(path: str) -> bool:
+    return PurePosixPath(path).stem.casefold() in _PAPERWORK and _suffix(path) not in (
+        ".csv",
+        ".tsv",
+    )
 
 
 def unpack(name: str, data: bytes) -> tuple[str, str, bytes]:
@@ -94,7 +102,7 @@ def _unzip(name: str, data: bytes) -> tuple[str | None, bytes]:
 
 def _only_table(name: str, entries: list[ZipInfo]) -> ZipInfo:
     files = [entry for entry in entries if not entry.is_dir() and not is_clutter(entry.filename)]
-    tables = [entry for entry in files if _suffix(entry.filename) in _TABLES] or files
+    tables = [entry for entry in files if _suffix(entry.filename) in TABLE_SUFFIXES] or files
     if not tables:
         raise refusal(name, "the zip holds no table", "Put one CSV, TSV, JSONL or xlsx file in it.")
     if len(tables) > 1:

@@ -28,6 +28,6 @@ def cell_text(value: object) -> str:
             return f"{value:.5E}"
         return str(int(value)) if value == int(value) else str(value)
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        items = [cell_text(item) if isinstance(item, Real) else str(item) for item in value]
+        items = [cell_text(item) if isinstance(item, Real | None) else str(item) for item in value]
         return json.dumps(items, ensure_ascii=False)
     return str(value)

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import islice
+from itertools import islice, tee
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +36,7 @@ from schemas.reading.table import Table, from_columns, from_rows
 
 TAB, SPACES, WHOLE_LINE = "\t", " ", "\x1f"
 _SEPARATORS = (TAB, ",", ";", "|", SPACES)
+_LITERAL = (TAB, SPACES, WHOLE_LINE)
 _QUOTED_CELL = r'^"(?:[^"]|"")*"$'
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
@@ -50,6 +51,7 @@ class _Body:
     offset: int
     separator: str
     header: Header
+    shape: Shape
 
     def lines(self) -> Iterator[str]:
         stream = BytesIO(self.data)
@@ -63,12 +65,8 @@ def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
         cause = f"a line is over the limit of {limits.CELL_CHARACTERS:,} characters"
         raise refusal(source, cause, "Put each item on a line of its own.")
     separator, header = _dialect([line.decode().rstrip("\n") for line in head], source, shape)
-    body = _Body(source, data, sum(map(len, head[: header.start])), separator, header)
-    # Arrow does not see a quote that follows a separator and a space.
-    spaced = separator != TAB and re.search(
-        re.escape(separator.encode()) + rb' +"[^"]', b"".join(head[: header.start + 1])
-    )
-    columns = None if spaced else _regular_columns(body)
+    body = _Body(source, data, sum(map(len, head[: header.start])), separator, header, shape)
+    columns = _regular_columns(body)
     if columns is not None:
         lines = np.arange(len(next(iter(columns.values()))), dtype=np.int32) + header.start + 1
         return from_columns(source, columns, lines, header, shape, "line")
@@ -127,7 +125,14 @@ def _regular_columns(body: _Body) -> dict[str, Strings] | None:
     spills = header.open_ended and header.cells["answer"][0] < header.width - 1
     if spills or (body.separator == SPACES and data.find(b"\t", body.offset) >= 0):
         return None
-    quoting = body.separator not in (TAB, SPACES, WHOLE_LINE)
+    quoting, has_quotes = body.separator not in _LITERAL, data.find(b'"', body.offset) >= 0
+    # Arrow does not see a quote that follows a separator and a space.
+    if (
+        quoting
+        and has_quotes
+        and re.search(re.escape(body.separator.encode()) + rb' +"(?!"[^,;|\n])', data)
+    ):
+        return None
     wanted = sorted({str(cell) for cells in header.cells.values() for cell in cells})
     try:
         table = arrow_csv.read_csv(
@@ -144,7 +149,7 @@ def _regular_columns(body: _Body) -> dict[str, Strings] | None:
         )
     except pa.ArrowInvalid:
         return None
-    if data.find(b'"', body.offset) < 0:
+    if not has_quotes:
         cells = {name: table[name].combine_chunks() for name in wanted}
     elif not quoting:
         cells = {name: _unquoted_column(table[name].combine_chunks()) for name in wanted}
@@ -178,7 +183,7 @@ def _rows(body: _Body) -> Iterable[tuple[int, Row]]:
                 return _quoted_rows(body)
         except InputError:
             return _literal_rows(body)
-    if body.separator in (TAB, SPACES, WHOLE_LINE):
+    if body.separator in _LITERAL:
         return _literal_rows(body)
     return _quoted_rows(body)
 
@@ -195,15 +200,28 @@ def _literal_rows(body: _Body) -> Iterator[tuple[int, Row]]:
 
 
 def _quoted_rows(body: _Body) -> Iterator[tuple[int, Row]]:
-    reader = csv.reader(body.lines(), delimiter=body.separator, skipinitialspace=True, strict=True)
-    number = body.header.start + 1
+    lines, copies = tee(body.lines())
+    reader = csv.reader(lines, delimiter=body.separator, skipinitialspace=True)
+    done = 0
     try:
         for row in reader:
-            yield number, row
-            number = body.header.start + reader.line_num + 1
+            spanned = list(islice(copies, reader.line_num - done))
+            if len(spanned) > 1:
+                _check_quotes(spanned, body)
+            yield body.header.start + done + 1, row
+            done = reader.line_num
     except csv.Error as error:
-        cause = "a quote opens a cell, but no quote ends that cell"
+        cause = "a quote opens a cell and swallows the rows after it"
         if "limit" in str(error):
             cause = f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters"
         remedy = 'Put quotes around the whole cell, and double each quote inside it ("").'
-        raise InputError(Fault(body.source, cause, remedy, (number,))) from None
+        line = body.header.start + done + 1
+        raise InputError(Fault(body.source, cause, remedy, (line,))) from None
+
+
+def _check_quotes(lines: list[str], body: _Body) -> None:
+    """A row on several lines must be well quoted, and not several rows with stray quotes."""
+    list(csv.reader(lines, delimiter=body.separator, skipinitialspace=True, strict=True))
+    ends = (line.rstrip("\n").split(body.separator) for line in (lines[0], lines[-1]))
+    if all(body.header.holds_label(row, body.shape) for row in ends):
+        raise csv.Error

@@ -12,6 +12,7 @@ from schemas.labels import Vocabulary, folded
 
 HEAD_ROWS = 50
 Row = Sequence[str]
+_PREDICTION = re.compile(r"(y_)?pred(s|icted|ictions?)?(_(labels?|class))?")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,14 @@ class Shape:
     headerless: bool = False
     lenient: bool = False
     vocabulary: Vocabulary | None = None
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+    @property
+    def several(self) -> bool:
+        return self.vocabulary is not None and self.vocabulary.several
 
     @property
     def positional(self) -> bool:
@@ -58,7 +67,8 @@ class Header:
 
     A role's text is that of its cells, joined by commas: there are several where each label has a
     0/1 column (``indicators``). With ``open_ended``, the answer takes all the cells to the end of
-    the row, as an unquoted list of labels does. ``named`` counts the roles that the header names.
+    the row, as an unquoted list of labels does. ``named`` counts the roles that the header names,
+    and ``others`` names the columns that have no role.
     """
 
     start: int
@@ -69,6 +79,7 @@ class Header:
     open_ended: bool = False
     notices: tuple[str, ...] = ()
     ambiguity: tuple[str, str] | None = None
+    others: tuple[str, ...] = ()
 
     @property
     def is_pair(self) -> bool:
@@ -78,12 +89,17 @@ class Header:
     def fits(self, row: Row) -> bool:
         return len(row) >= self.width and (self.open_ended or is_blank(row[self.width :]))
 
-    def holds_answer(self, row: Row, shape: Shape) -> bool:
-        """Whether a row is plainly data."""
+    def holds_label(self, row: Row, shape: Shape) -> bool:
+        """Whether a row has this width, with a label where the answer belongs."""
         if self.indicators or "answer" not in self.cells or not self.fits(row):
             return False
-        answer = row[self.cells["answer"][0]].strip()
-        return shape.is_answer(answer) if answer else self.open_ended and not is_blank(row)
+        answer = row[self.cells["answer"][0]]
+        return bool(answer.strip()) and shape.is_answer(answer)
+
+    def holds_answer(self, row: Row, shape: Shape) -> bool:
+        """As ``holds_label``, but the empty set of labels will do too."""
+        empty_set = self.open_ended and self.fits(row) and is_blank(row[self.cells["answer"][0] :])
+        return (empty_set and not is_blank(row)) or self.holds_label(row, shape)
 
 
 def is_comment(row: Row) -> bool:
@@ -96,18 +112,20 @@ def is_blank(row: Row) -> bool:
 
 def find_header(rows: Sequence[Row], shape: Shape) -> Header | None:
     """The best reading of a table's first rows: by the names in one, or else by position."""
-    headers = [
+    unnamed = _unnamed(shape)
+    named = [
         replace(header, start=number + 1)
         for number, row in enumerate(rows)
-        if not is_comment(row) and (header := match_names(row, shape))
+        if not is_comment(row)
+        and not _is_data(row, unnamed, shape)
+        and (header := match_names(row, shape))
     ]
-    best = max(headers, key=lambda header: header.named, default=None)
-    if best is None or (best.named == 1 and best.holds_answer(rows[best.start - 1], shape)):
-        return _by_position(rows, shape)
-    above = [row for row in rows[: best.start - 1] if not is_blank(row) and not is_comment(row)]
-    filled = any(not is_blank(row[1:]) for row in above) or best.width == 1
-    if above and filled and all(best.holds_answer(row, shape) for row in above):
-        ambiguity = "the header comes after rows of data", "Move it to the top."
+    if not named:
+        return unnamed and _after_preamble(rows, unnamed, shape)
+    best = max(named, key=lambda header: header.named)
+    above = (row for row in rows[: best.start - 1] if not is_comment(row))
+    if any(best.holds_label(row, shape) for row in above):
+        ambiguity = "the header comes after rows of data", "Move it to the top, or remove them."
         return replace(best, ambiguity=ambiguity)
     return best
 
@@ -121,29 +139,37 @@ def match_names(names: Row, shape: Shape) -> Header | None:
             found.setdefault(shape.roles[key][0], []).append(cell)
     if not found:
         return None
-    wanted = shape.required + shape.optional
     cells: dict[str, tuple[int, ...]] = {
         role: (min(places, key=lambda cell: shape.roles[keys[cell]][1]),)
         for role, places in found.items()
-        if role in wanted
+        if role in shape.wanted
     }
-    header = Header(0, len(names), cells, len(found), ambiguity=_ambiguity(names, found, wanted))
-    if "answer" in wanted and "answer" not in cells and (ticks := _indicators(names, shape)):
-        header = replace(
-            header, cells=cells | {"answer": ticks}, named=len(found) + 1, indicators=True
-        )
-    missing = [role for role in shape.required if role not in header.cells]
-    if missing:
-        spare = [cell for cell, key in enumerate(keys) if key and key not in shape.roles]
-        if not (shape.lenient and cells and len(missing) == len(spare) == 1):
+    ticks = indicator_cells(names, shape) if "answer" not in found else ()
+    if ticks:
+        cells["answer"] = ticks
+    spare = [n for n, key in enumerate(keys) if key and key not in shape.roles and n not in ticks]
+    notices = []
+    for role in [role for role in shape.required if role not in cells]:
+        other = _stand_in(role, names, spare, shape) if cells else None
+        if other is None:
             return None
-        name = names[spare[0]]
-        if shape.vocabulary and shape.vocabulary.find(name.strip()):
-            return None  # One label's 0/1 column, not a column of labels.
-        notice = f"the column {quoted(name)} was read as {quoted(shape.columns[missing[0]][0])}."
-        header = replace(header, cells=cells | {missing[0]: (spare[0],)}, notices=(notice,))
-    last = max((cell for cell, key in enumerate(keys) if key), default=-1)
-    return replace(header, open_ended=_several(shape) and header.cells.get("answer") == (last,))
+        cells[role] = (other,)
+        spare.remove(other)
+        notices.append(f"the column {quoted(names[other])} was read as the {role}.")
+    if "answer" in found:
+        found["answer"] += [cell for cell in spare if _is_second_answer(keys[cell], shape)]
+    last = max(cell for cell, key in enumerate(keys) if key)
+    return Header(
+        start=0,
+        width=len(names),
+        cells=cells,
+        named=len(found) + bool(ticks),
+        indicators=bool(ticks),
+        open_ended=shape.several and cells.get("answer") == (last,),
+        notices=tuple(notices),
+        ambiguity=_ambiguity(names, found, shape.wanted),
+        others=tuple(names[cell].strip() for cell in spare),
+    )
 
 
 def accept(header: Header | None, first: Row, source: str, shape: Shape) -> Header:
@@ -178,8 +204,24 @@ def _key(name: str) -> str:
     return "" if key.startswith("unnamed:") else key
 
 
-def _several(shape: Shape) -> bool:
-    return shape.vocabulary is not None and shape.vocabulary.several
+def _stand_in(role: str, names: Row, spare: list[int], shape: Shape) -> int | None:
+    """In a run, the one column that can be meant for a role that no name gives."""
+    if not shape.lenient or shape.vocabulary is None:
+        return None
+    if role == "answer":
+        spare = [cell for cell in spare if _PREDICTION.fullmatch(_key(names[cell]))] or spare
+    # A column named after a label holds that label's 0 or 1.
+    return (
+        spare[0] if len(spare) == 1 and not shape.vocabulary.find(names[spare[0]].strip()) else None
+    )
+
+
+def _is_second_answer(key: str, shape: Shape) -> bool:
+    """Whether a column such as ``label2`` or ``prediction`` rivals the answer's own."""
+    numbered = shape.roles.get(re.sub(r"[._]?\d+$", "", key), ("",))[0] == "answer"
+    if shape.lenient:
+        return numbered or bool(_PREDICTION.fullmatch(key))
+    return numbered and shape.several
 
 
 def _ambiguity(
@@ -193,9 +235,9 @@ def _ambiguity(
     return None
 
 
-def _indicators(names: Row, shape: Shape) -> tuple[int, ...]:
+def indicator_cells(names: Row, shape: Shape) -> tuple[int, ...]:
     """Each label's column, where every label has exactly one."""
-    if shape.vocabulary is None:
+    if shape.vocabulary is None or "answer" not in shape.wanted:
         return ()
     found = [(shape.vocabulary.find(name.strip()), cell) for cell, name in enumerate(names)]
     ticks = sorted(pair for pair in found if pair[0])
@@ -203,18 +245,34 @@ def _indicators(names: Row, shape: Shape) -> tuple[int, ...]:
     return tuple(cell for _, cell in ticks) if complete else ()
 
 
-def _by_position(rows: Sequence[Row], shape: Shape) -> Header | None:
+def _unnamed(shape: Shape) -> Header | None:
+    """How to read a file with no header, if there may be one."""
     if not shape.order:
         return None
-    wanted = shape.required + shape.optional
-    cells = {role: (cell,) for cell, role in enumerate(shape.order) if role in wanted}
-    open_ended = _several(shape) and shape.order[-1] == "answer"
-    header = Header(0, len(shape.order), cells, open_ended=open_ended)
+    cells = {role: (cell,) for cell, role in enumerate(shape.order) if role in shape.wanted}
+    open_ended = shape.several and shape.order[-1] == "answer"
+    return Header(0, len(shape.order), cells, open_ended=open_ended)
+
+
+def _is_data(row: Row, unnamed: Header | None, shape: Shape) -> bool:
+    """Whether a row is plainly an item of a file with no header."""
+    if unnamed is None or not unnamed.holds_answer(row, shape) or row[0].strip() == "#":
+        return False
+    return unnamed.width == 1 or _key(row[0]) not in shape.roles
+
+
+def _is_preamble(row: Row, shape: Shape) -> bool:
+    """Whether a row that is not plainly data may stand above the data: a comment, or a title."""
+    if is_comment(row):
+        return shape.vocabulary is not None  # A text may well start with a hashtag.
+    title = len(row) == 1 and len(row[0].split()) > 1
+    return not shape.positional and (title or is_blank(row))
+
+
+def _after_preamble(rows: Sequence[Row], unnamed: Header, shape: Shape) -> Header | None:
     for number, row in enumerate(rows):
-        plain = header.holds_answer(row, shape) and row[0].strip() != "#"
-        plain = plain and (header.width == 1 or _key(row[0]) not in shape.roles)
-        comment = is_comment(row) and not plain and shape.vocabulary is not None
-        title = sum(bool(cell.strip()) for cell in row) < 2 and not plain and not open_ended
-        if not (comment or (not shape.positional and (title or is_blank(row)))):
-            return replace(header, start=number) if plain or shape.headerless else None
-    return header if shape.headerless else None
+        if _is_data(row, unnamed, shape):
+            return replace(unnamed, start=number)
+        if not _is_preamble(row, shape):
+            return replace(unnamed, start=number) if shape.headerless else None
+    return unnamed if shape.headerless else None

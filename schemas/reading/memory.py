@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from schemas.arrays import Strings, strings, take
 from schemas.errors import quoted, refusal
 from schemas.reading.cells import cell_text
-from schemas.reading.header import Header, Shape, accept, match_names
+from schemas.reading.header import Header, Shape, accept, indicator_cells, match_names
 from schemas.reading.records import Record, from_records
 from schemas.reading.table import Table, from_columns
 
@@ -38,6 +38,8 @@ def read_memory(data: Any, shape: Shape) -> Table:
         return from_records(source, enumerate(records, 1), shape, "row", {})
     if len(data) and all(_is_pair(row, shape) for row in data):
         return _from_pairs(data, source, shape)
+    if isinstance(data, np.ndarray) and data.ndim == 2 and data.shape[1] > 1:
+        return _from_matrix(data, source, shape)
     return _from_values(data, source, shape)
 
 
@@ -45,8 +47,7 @@ def _is_pair(row: Any, shape: Shape) -> bool:
     """Whether this is an id with its value, and not a tuple of two labels."""
     if not (isinstance(row, tuple) and len(row) == 2):
         return False
-    several = shape.vocabulary is not None and shape.vocabulary.several
-    return not (several and shape.is_answer(cell_text(row)))
+    return not (shape.several and shape.is_answer(cell_text(row)))
 
 
 def _from_pairs(pairs: Any, source: str, shape: Shape) -> Table:
@@ -57,11 +58,19 @@ def _from_pairs(pairs: Any, source: str, shape: Shape) -> Table:
     return _table(source, names, columns.__getitem__, len(pairs), shape)
 
 
-def _from_values(values: Any, source: str, shape: Shape) -> Table:
+def _from_matrix(matrix: Any, source: str, shape: Shape) -> Table:
+    """A 0/1 matrix without names is taken only where the task lists its labels in sorted order."""
+    labels = list(shape.vocabulary.labels if shape.vocabulary else ())
+    if labels not in (sorted(labels), list(map(str, range(len(labels))))):
+        cause = "the matrix's columns could be in the task's order or in sorted order"
+        raise refusal(source, cause, "Name them: pd.DataFrame(matrix, columns=classes).")
+    return _from_values(matrix, source, shape, ticks=True)
+
+
+def _from_values(values: Any, source: str, shape: Shape, *, ticks: bool = False) -> Table:
     role = shape.required[-1]
     if {"text", "answer"} <= set(shape.required):
         raise refusal(source, "it needs both texts and labels", "Pass a DataFrame or records.")
-    ticks = isinstance(values, np.ndarray) and values.ndim == 2 and values.shape[1] > 1
     if ticks:
         values = [",".join(map(cell_text, row)) for row in values.tolist()]
     header = Header(0, 1, {role: (0,)}, indicators=ticks)
@@ -83,6 +92,9 @@ def _from_pandas(data: pd.DataFrame | pd.Series[Any], source: str, shape: Shape)
     named = [name for name in data.index.names if name is not None and name not in data.columns]
     frame = data.reset_index(named) if named else data
     names = [str(name) for name in frame.columns]
+    ticks = list(indicator_cells(names, shape))
+    if len(ticks) == len(names) > 1 and frame.index.equals(pd.RangeIndex(len(frame))):
+        return _from_values(frame.iloc[:, ticks].to_numpy(), source, shape, ticks=True)
     return _table(
         source, names, lambda n: _pandas_column(frame.iloc[:, n], source, shape), len(frame), shape
     )

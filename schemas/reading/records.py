@@ -94,7 +94,7 @@ def from_records(
 ) -> Table:
     """A table from numbered records, each of which may have keys of its own."""
     headers: dict[tuple[str, ...], Header | None] = {}
-    roles = shape.required + shape.optional
+    roles = shape.wanted
 
     def rows() -> Iterator[tuple[int, Row]]:
         for number, record in records:
@@ -132,6 +132,7 @@ def from_records(
         },
         indicators=any(header.indicators for header in used),
         faults=tuple(faults),
+        others=tuple(dict.fromkeys(name for header in used for name in header.others)),
         notices=tuple({f"{source}: {notice}" for header in used for notice in header.notices}),
     )
 

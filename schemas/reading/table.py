@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schemas.arrays import Ints, Strings, lengths, strings, take, trimmed
+from schemas.arrays import Flags, Ints, Strings, lengths, strings, take, trimmed
 from schemas.errors import SHOWN, Fault, counted
 from schemas.reading.header import Header, Row, Shape, is_blank, is_comment
 
@@ -19,7 +19,10 @@ _BATCH = 20_000
 
 @dataclass(frozen=True)
 class Table:
-    """With ``indicators``, the answer column holds one 0 or 1 a label, joined by commas."""
+    """With ``indicators``, the answer column holds one 0 or 1 a label, joined by commas.
+
+    ``others`` names the file's columns that have no role, and so were not read.
+    """
 
     source: str
     columns: Mapping[str, Strings]
@@ -28,6 +31,7 @@ class Table:
     indicators: bool = False
     faults: tuple[Fault, ...] = ()
     notices: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -37,6 +41,10 @@ class Table:
         if role not in self.columns:
             return [""] * len(self if rows is None else rows)
         return (self.columns[role] if rows is None else take(self.columns[role], rows)).to_pylist()
+
+    def filled(self) -> Flags:
+        """Which rows are not blank."""
+        return np.logical_or.reduce([lengths(column) > 0 for column in self.columns.values()])
 
     def select(self, rows: Ints) -> Table:
         columns = {role: take(column, rows) for role, column in self.columns.items()}
@@ -61,8 +69,10 @@ def from_columns(
     if header.indicators:
         columns["answer"] = pc.replace_substring_regex(columns["answer"], r"^[,\s]+$", "")
     notices = tuple(f"{source}: {notice}" for notice in header.notices)
-    table = Table(source, columns, lines, unit, header.indicators, notices=notices)
-    filled = np.logical_or.reduce([lengths(column) > 0 for column in columns.values()])
+    table = Table(
+        source, columns, lines, unit, header.indicators, notices=notices, others=header.others
+    )
+    filled = table.filled()
     if shape.positional or filled.all():
         return table
     return table.select(np.flatnonzero(filled))
@@ -102,22 +112,22 @@ def from_rows(
 
 def cut(rows: Sequence[Row], role: str, header: Header) -> list[str]:
     """One role's text in each row."""
-    first, *others = cells = header.cells[role]
+    cells = header.cells[role]
+    first, last = cells[0], max(cells)
     if role == "answer" and header.open_ended:
         return [",".join(filter(None, row[first:])) for row in rows]
-    if others:
-        return [",".join([row[cell] for cell in cells]) for row in rows]
-    return [row[first] for row in rows]
+    if len(cells) > 1:
+        return [",".join([row[cell] for cell in cells]) if last < len(row) else "" for row in rows]
+    return [row[first] if first < len(row) else "" for row in rows]
 
 
 def _fit(line: int, row: Row, header: Header, long: list[int], short: list[int]) -> Row:
     if len(row) > header.width:
         if not header.fits(row):
             long.append(line)
-        return row
-    if is_blank(row) or (len(row) == 1 and is_comment(row)):
-        return [""] * header.width
+    elif is_blank(row) or (len(row) == 1 and is_comment(row)):
+        return ()
     # Editors strip the tab before a blank answer. In wider rows any cell might be the missing one.
-    if not header.is_pair and len(row) <= max(1, *map(max, header.cells.values())):
+    elif not header.is_pair and len(row) <= max(1, *map(max, header.cells.values())):
         short.append(line)
-    return [*row, *[""] * (header.width - len(row))]
+    return row

@@ -38,7 +38,7 @@ def test_scores_that_round_alike_are_ordered_unrounded():
     task = make_task("x" * 10_000, metrics=["accuracy"])
     board = rank(task, {"a": answers(7051, 10_000), "b": answers(7149, 10_000)})
     assert places(board) == [(1, "b", "b"), (2, "a", "a")]
-    assert [line.split()[:3] for line in board.render(digits=2).splitlines() if "0.71" in line][
+    assert [line.split()[1:4] for line in board.render(digits=2).splitlines() if "0.71" in line][
         :2
     ] == [
         ["1", "b", "0.71"],
@@ -126,6 +126,18 @@ def test_a_faulty_list_of_runs_refuses_the_board(task, row, cause):
     assert cause in refusal(rank, task)
 
 
+def test_a_misnamed_column_of_the_list_is_not_passed_over(task):
+    add_runs({"a": 6})
+    write("runs/runs.csv", "file,baselines\na.csv,yes\n")
+    assert 'Did you mean "baseline"?' in refusal(rank, task)
+
+
+def test_what_the_organizer_is_told_about_the_gold_is_not_in_the_board(task, run):
+    add_runs({"a": 6})
+    result = run("evaluate leaderboard --format json")
+    assert "never occurs" in result.stderr and "never occurs" not in result.stdout
+
+
 def test_files_that_only_travel_with_runs_are_not_runs(task):
     add_runs({"a/preds": 6})
     for name in ("README.md", ".DS_Store", "a/preds.csv.record.json", "a/~$preds.xlsx"):
@@ -163,5 +175,9 @@ def test_the_board_is_not_written_over_or_among_its_inputs(task, run):
     add_runs({"a": 6})
     for out in ("runs/a.csv", "runs/board.csv", "private/gold.csv"):
         assert "input" in run("evaluate leaderboard --out", out, status=1).stderr
+    write("uploads/b.csv", table(answers(5)))
+    Path("runs/b.csv").symlink_to("../uploads/b.csv")
+    run("evaluate leaderboard --out uploads/b.csv", status=1)
+    run("evaluate score uploads/b.csv --out runs/a.csv", status=1)
     run("evaluate leaderboard --out board.md")
     assert "| Rank |" in Path("board.md").read_text()

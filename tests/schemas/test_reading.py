@@ -18,6 +18,7 @@ from schemas.examples import read_examples
 from schemas.files import as_utf8
 from schemas.gold import read_gold
 from schemas.items import read_test
+from schemas.reading import Shape, read_table
 from schemas.runs import check_run
 from tests.build import make_task, refusal, table, write
 
@@ -84,6 +85,7 @@ SAME = {
     "reordered.csv": "id,label\ni2,y\ni0,né\ni1,y\n",
     "sums.csv": CLEAN + ",3\n",
     "total.csv": CLEAN + "Total,3\n",
+    "quote-inside.csv": 'id,text,label\ni0,"Hi" she said,né\ni1,"a\nb, c",y\ni2,d, "y"\n',
     "run.CSV": CLEAN,
     "run.jsonl": JSONL,
     "ragged.jsonl": '\n{"label": "né", "id": "i0", "p": {"a": 1}}\n' + JSONL.partition("\n")[2],
@@ -127,6 +129,11 @@ REFUSED = {
     "twice.csv": ("id,label,Label\ni0,y,y\n", "each give the answer"),
     "cells.csv": (CLEAN.replace("i1,y", "i1,y,né"), "line 3: a row has more than 2 cells"),
     "short.csv": ("id,text,label\ni0,a,y\ni1,y\ni2,a,y\n", "line 3: a row has fewer than 3"),
+    "rival.csv": ("id,label,prediction\ni0,y,y\n", '"label" and "prediction" each give'),
+    "numbered.csv": ("id,label,label.1\ni0,y,y\n", "each give the answer"),
+    "index.csv": (",label\n0,y\n1,y\n2,y\n", 'no column "id"'),
+    "below.csv": ("Run 2\ni0,y\ni1,typo\nid,label\ni2,y\n", "the header comes after"),
+    "quotes.csv": ('id,text,label\ni0,"a,y\ni1,b,y\ni2,6 ft 2",y\n', "line 2: a quote opens"),
     "quote.csv": ('id,text,label\ni0,"a,y\ni1,b,y\ni2,"c",y\n', "line 2: a quote opens a cell"),
     "sorted.csv": ("i0,y\ni1,y\nid,label\ni2,y\n", "line 3: the header comes after"),
     "twice.jsonl": ('{"id":"i0","label":"y","label":"né"}\n', "each give the answer"),
@@ -194,8 +201,8 @@ def test_unnamed_columns_and_sums_at_the_end_of_a_training_file_are_ignored():
 
 def test_a_test_file_without_ids_may_be_plain_lines():
     make_task(layout=["answer"])
-    task = load_task(test=write("test.txt", '#tag, first\n"second\nthird\nfourth\n'))
-    assert read_test(task).table.texts("text") == ["#tag, first", '"second', "third", "fourth"]
+    task = load_task(test=write("test.txt", '#tag, first\n"second\nText\na, text, b\n'))
+    assert read_test(task).table.texts("text") == ["#tag, first", '"second', "Text", "a, text, b"]
 
 
 @given(st.text(st.sampled_from("aÀÉÜé ,\n😂Леب™®\xa0正’"), min_size=1), st.data())
@@ -260,3 +267,26 @@ def test_faulty_tables_in_memory(source, cause):
 def test_a_label_that_pandas_turned_into_nan_is_not_the_empty_set():
     task = make_task(["None", "a"], ["None", "a"], kind="multi-label")
     assert "keep_default_na" in refusal(answers_of, task, pd.read_csv("private/gold.csv"))
+
+
+def test_a_matrix_needs_names_unless_the_labels_are_in_sorted_order():
+    task = make_task(["b", "a"], "ba", kind="multi-label")
+    assert "Name them" in refusal(answers_of, task, np.eye(2))
+    assert answers_of(task, pd.DataFrame([[0, 1], [1, 0]], columns=["a", "b"])) == ["b", "a"]
+
+
+@given(st.lists(st.text('xy," ', max_size=8), min_size=1, max_size=3), st.sampled_from(",;\t"))
+def test_a_file_reads_the_same_by_arrow_and_by_the_csv_module(cells, separator):
+    shape = Shape("table", {"id": ["id"], "text": ["text"]}, ("id", "text"))
+    content = "".join(f"{n}{separator}{cell}\n" for n, cell in enumerate(cells))
+
+    def outcome(ending):
+        try:
+            read = read_table(
+                write("t.csv", f"id{separator}text\n{content}z{separator}z\n{ending}"), shape
+            )
+        except InputError:
+            return None
+        return None if read.faults else read.texts("text")
+
+    assert outcome("") == outcome("# a line that Arrow cannot read\n")

@@ -58,7 +58,7 @@ def test_rounded_ids_are_refused_with_the_way_to_avoid_it(name, content, test):
 
 def test_lost_zeros_are_named():
     task = make_task("xy", ids=["007", "12"])
-    assert '"7" is "007" in test.csv' in refusal(
+    assert '"7" is "007" in the test file' in refusal(
         check, task, write("r.csv", table("xy", ["7", "12"]))
     )
 
@@ -302,3 +302,34 @@ def test_ids_with_one_fingerprint_stay_apart(monkeypatch):
     for ours, expected in ((["a", "b"], [1, -1, 0]), (["a"], [-1, -1, 0])):
         found = ids.index_ids(strings(ours)).locate(ids.index_ids(strings(["b", "c", "a"])))
         assert found.tolist() == expected
+
+
+def test_a_blank_answer_at_the_top_of_a_gold_is_not_a_title():
+    task = make_task(layout=["id", "answer"])
+    for gold in ("i0,\ni1,x\n", "i0\ni1\tx\n"):
+        write("private/gold.csv", gold)
+        assert "line 1: the answer is blank" in refusal(score, task, list("xxyy"))
+
+
+def test_stray_quotes_in_a_tsv_gold_lose_no_row():
+    gold = 'id\tlabel\ttext\ni0\tx\t"so it begins\ni1\tx\ni2\ty\t6 ft 2"\ni3\ty\td\n'
+    assert score(make_task(), list("xxyy"), gold=write("gold.tsv", gold)).items == 4
+
+
+@pytest.mark.parametrize("keys", [{}, {"layout": ["id", "answer"]}])
+def test_a_label_may_be_named_like_a_column(keys):
+    make_task(["en", "id"], ["en", "id"], **keys)
+    task = load_task(gold=write("g.csv", "i0,en\ni1,id\n"))
+    assert answers_of(task, write("r.csv", "i0,id\ni1,en\n")) == ["id", "en"]
+
+
+def test_labels_in_a_second_column_are_not_dropped():
+    task = make_task(["x y"], kind="multi-label")
+    assert "each give" in refusal(
+        score, task, ["x"], gold=write("g.csv", "id,label,label2\ni0,x,y")
+    )
+
+
+def test_null_is_not_the_label_none_and_labels_may_have_spaces():
+    task = make_task(["a", "a"], ["a", "none", "side effect"], kind="multi-label")
+    assert answers_of(task, [[None], "side effect a"]) == ["", "a;side effect"]

@@ -15,6 +15,8 @@ columns:
   answer: label
 run_file: prediction_task5.tsv
 files: {train: sample/train.csv, dev: sample/dev.csv, test: sample/test.csv, gold: sample/gold.csv}
+published:
+  - {name: RoBERTa-large (Klein et al. 2024), metrics: {f1: 0.930}}
 phases:
   - {name: evaluation, quota: 2, feedback: none}
   - {name: post-evaluation, official: false, feedback: own}

@@ -1,0 +1,1 @@
+"""What an overview paper needs, for the organizers' eyes."""

@@ -1,0 +1,80 @@
+"""Items that the teams found hard, and items whose gold they contradict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evaluator.tables import Column, Row, Table
+from schemas.answers import Answers, shared_sets
+from schemas.arrays import Ints, Strings, take
+from schemas.errors import counted
+from schemas.gold import Gold
+
+_NEARLY_ALL = 0.8
+_FEWEST_TEAMS = 3
+_TEXT_SHOWN = 70
+
+
+def item_tables(
+    gold: Gold, runs: Sequence[Answers], texts: Strings | None, limit: int | None
+) -> list[Table]:
+    truth, *given = shared_sets([gold.answers, *runs])
+    codes = np.array([run.codes for run in given])
+    right = (codes == truth.codes).sum(axis=0)
+    wrong = (codes != truth.codes) & ~np.array([run.unanswered for run in given])
+    rival, votes = _most_frequent(np.where(wrong, codes, -1))
+    columns = (
+        Column("id", "Id"),
+        Column("gold", "Gold"),
+        Column("right", "Teams right", "count"),
+        Column("rival", "Most given instead"),
+        Column("votes", "By teams", "count"),
+        Column("excerpt", None if texts is None else "Text"),
+    )
+
+    def table(key: str, title: str, items: Ints) -> Table:
+        shown = items[:limit]
+        excerpts = [""] * len(shown) if texts is None else take(texts, shown).to_pylist()
+        cells = zip(
+            gold.names(shown),
+            truth.select(shown).cells(),
+            right[shown].tolist(),
+            np.where(votes[shown] > 0, truth.with_codes(rival[shown]).cells(), "").tolist(),
+            votes[shown].tolist(),
+            (
+                text if len(text) <= _TEXT_SHOWN else text[: _TEXT_SHOWN - 3] + "..."
+                for text in excerpts
+            ),
+            strict=True,
+        )
+        rows = (Row({c.key: cell for c, cell in zip(columns, row, strict=True)}) for row in cells)
+        cut = f"The first {len(shown)} of {len(items):,} are shown; --limit 0 shows all."
+        return Table(key, title, columns, tuple(rows), (cut,) if len(shown) < len(items) else ())
+
+    doubted = (votes >= _NEARLY_ALL * len(runs)) & (votes >= _FEWEST_TEAMS)
+    by_votes, by_difficulty = np.argsort(-votes, kind="stable"), np.lexsort((doubted, right))
+    return [
+        table(
+            "hardest",
+            f"The hardest items: no team got {(right == 0).sum():,} of {len(right):,} right",
+            by_difficulty[right[by_difficulty] < len(runs)],
+        ),
+        table(
+            "doubted",
+            f"Likely faults in the gold: {counted(int(doubted.sum()), 'item')} on which at least "
+            f"{_NEARLY_ALL:.0%} of the teams agree on another answer",
+            by_votes[doubted[by_votes]],
+        ),
+    ]
+
+
+def _most_frequent(codes: Ints) -> tuple[Ints, Ints]:
+    """The most frequent code in each column, -1 aside, and how often it comes."""
+    ordered = np.sort(codes, axis=0)
+    best, most, streak = (np.zeros(codes.shape[1], np.int32) for _ in range(3))
+    for number, row in enumerate(ordered):
+        streak = np.where(row == ordered[number - 1], streak + 1, 1) * (row >= 0)
+        best, most = np.where(streak > most, row, best), np.maximum(streak, most)
+    return best, most

@@ -1,0 +1,79 @@
+"""All of the analyses in one result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evaluator.analysis.items import item_tables
+from evaluator.analysis.likeness import likeness_table
+from evaluator.analysis.slices import slice_tables
+from evaluator.analysis.vote import vote_table
+from evaluator.leaderboard.field import PerTeam, Runs, score_field
+from evaluator.parallel import Progress, silent
+from evaluator.result import Result
+from evaluator.tables import Table
+from evaluator.tasks import TaskLike, load_task
+from schemas.columns import item_texts
+from schemas.errors import refusal
+from schemas.task import Source
+
+
+@dataclass(frozen=True)
+class Analysis(Result):
+    """Tables that show gold labels and scored ids, so they are for the organizers alone."""
+
+    task: str
+    signature: str
+    parts: tuple[Table, ...] = field(repr=False)
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
+    sample: bool = False
+    notices: tuple[str, ...] = ()
+
+    def tables(self) -> list[Table]:
+        suffix = " (made-up sample)" if self.sample else ""
+        return [replace(table, title=table.title + suffix) for table in self.parts]
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"task": self.task, "signature": self.signature, "sample": self.sample}
+        return about | {table.key: table.records() for table in self.parts}
+
+
+def analyze(
+    task: TaskLike,
+    runs: Runs | None = None,
+    *,
+    by: Sequence[str] = (),
+    limit: int | None = 20,
+    per_team: PerTeam = "best",
+    metric: str | None = None,
+    gold: Source | None = None,
+    test: Source | None = None,
+    split: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Analysis:
+    """Scores by slice, hard and doubtful items, the top teams' vote, and runs that are alike.
+
+    All but the last are of each team's counted run. ``by`` names columns of the gold or the test
+    file, and ``limit`` the items that a table lists; None lists all.
+    """
+    task = load_task(task, gold=gold, test=test, metric=metric)
+    scored = score_field(task, runs, split, progress)
+    scorer = scored.scorer
+    counted = sorted(scored.chosen(per_team), key=lambda run: -run.score)
+    if not counted:
+        remedy = "`evaluate leaderboard` gives the reasons."
+        raise refusal("the runs", "no team has a valid official run", remedy)
+    texts = item_texts(task, scorer.gold)
+    parts = (
+        *slice_tables(scorer, counted, [by] if isinstance(by, str) else by, texts),
+        *item_tables(scorer.gold, [run.pairs.answers() for run in counted], texts, limit),
+        vote_table(scorer, counted, seed),
+        likeness_table(scorer.gold, scored.runs, progress),
+    )
+    left_out = (str(run) for run in scored.refused)
+    notices = (*scored.notices, *left_out)
+    return Analysis(task.name, scorer.signature, parts, scored.inputs, task.sample, notices)

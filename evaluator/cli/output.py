@@ -1,0 +1,84 @@
+"""Printing a result, or writing it to a file."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evaluator.cli.common import PATH, options, tell
+from evaluator.tables import FORMATS
+
+if TYPE_CHECKING:
+    from evaluator.result import Result
+
+digits_option = click.option(
+    "--digits", type=click.IntRange(0, 12), default=4, help="Decimals in tables for people."
+)
+report_option = click.option(
+    "--format", type=click.Choice(["text", "json"]), default="text", help="How to print the result."
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str | None = None
+    path: Path | None = None
+    table: str | None = None
+    digits: int = 4
+
+    def emit(self, result: Result, inputs: Iterable[Path] = ()) -> None:
+        """Print the result's notices, then print the result or write it."""
+        from schemas.files import write_files
+
+        tell_notices(result.notices)
+        format = self._format()
+        content = result.to_bytes(format, table=self.table, digits=self.digits)
+        if self.path is None:
+            click.echo(content.decode() if format == "text" else content, nl=False)
+        else:
+            write_files({self.path: content}, inputs)
+            tell(f"Wrote {self.path}.")
+
+    def _format(self) -> str:
+        if self.path is None and self.format == "xlsx" and sys.stdout.isatty():
+            raise click.UsageError("A workbook cannot be printed. Name a file with --out.")
+        if self.format or self.path is None:
+            return self.format or "text"
+        for format, extension in FORMATS.items():
+            if self.path.suffix.lower() == extension:
+                return format
+        raise click.UsageError(
+            f"Give --format, or end --out in one of {' '.join(FORMATS.values())}."
+        )
+
+
+def tell_notices(notices: Iterable[str]) -> None:
+    tell(*(f"Note: {notice}" for notice in notices))
+
+
+def output_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say how to write a result, and pass them on as one ``output``."""
+
+    @options(
+        click.option(
+            "--format",
+            type=click.Choice(list(FORMATS), case_sensitive=False),
+            help="How to write the result.  [default: text]",
+        ),
+        click.option("--out", type=PATH, help="Write here, in the format of the extension."),
+        click.option("--table", metavar="NAME", help="Write only this table."),
+        digits_option,
+    )
+    @wraps(command)
+    def collect(
+        format: str | None, out: Path | None, table: str | None, digits: int, **others: Any
+    ) -> None:
+        command(output=Output(format, out, table, digits), **others)
+
+    return collect

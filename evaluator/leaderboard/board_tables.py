@@ -1,0 +1,175 @@
+"""A board's tables, in the shapes that papers use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from evaluator.statistics.permutation import TIE
+from evaluator.tables import Column, Row, Table
+from schemas.errors import counted
+
+if TYPE_CHECKING:
+    from evaluator.leaderboard.board import Board, Standing
+
+MARKS = {"official": "", "baseline": " (baseline)", "post-evaluation": " *"}
+LATE_NOTE = "* Post-evaluation run: not ranked, and not in Mean or Median."
+COUNTED = {
+    "best": "Each team's best official run counts.",
+    "last": "Each team's last valid official run counts.",
+    "all": "Every run is listed. Mean and Median take each team's best official run.",
+}
+_FOR_PROGRAMS = tuple(Column(key, None) for key in ("status", "reason", "signature"))
+
+
+def board_table(board: Board) -> Table:
+    """Rank, team and metrics; or, with every run on the board, the shape of ``runs_table``."""
+    statistics = [Column("rank_range", "Rank range", "range"), Column("tier", None)]
+    statistics *= board.wins is not None
+    metrics = metric_columns(board, board.rows)
+    if board.per_team == "all":
+        columns = _all_runs_columns(metrics, statistics, board.rows)
+    else:
+        run = Column(
+            "run", "Run" if any(row.run not in ("", row.team) for row in board.rows) else None
+        )
+        columns = (
+            Column("rank", "Rank", "count"),
+            *statistics,
+            Column("team", "Team"),
+            run,
+            *metrics,
+        )
+    rows = [*_rows(board, board.rows), *summary_rows(board, "team")]
+    rows += [Row(vars(run) | {"status": "refused"}, hidden=True) for run in board.refused]
+    return Table("board", board.heading, (*columns, *_FOR_PROGRAMS), tuple(rows), _notes(board))
+
+
+def runs_table(board: Board) -> Table:
+    """Every run: team, method, metrics, rank and run file."""
+    columns = _all_runs_columns(metric_columns(board, board.runs), [], board.runs)
+    notes = [LATE_NOTE] * any(row.status == "post-evaluation" for row in board.runs)
+    rows = tuple(_rows(board, board.runs))
+    return Table(
+        "runs", f"{board.heading}: all runs", (*columns, *_FOR_PROGRAMS), rows, tuple(notes)
+    )
+
+
+def labels_table(board: Board) -> Table:
+    """Each row's F1 on each label."""
+    labels = [score.label for row in board.rows[:1] for score in row.by_label]
+    columns = (Column(f"f1 {label}", label, "score") for label in labels)
+    cells = [{f"f1 {score.label}": score.f1 for score in row.by_label} for row in board.rows]
+    rows = (
+        Row(own | {"team": row_name(board, row)}, {"team": MARKS[row.status]}, bold)
+        for row, own, bold in zip(board.rows, cells, best_of(board.rows, cells), strict=True)
+    )
+    title = f"{board.heading}: F1 by label"
+    return Table("labels", title, (Column("team", "Team"), *columns), tuple(rows))
+
+
+def pairs_table(board: Board) -> Table:
+    """Every pair of ranked rows, with its test."""
+    columns = (
+        Column("a", "A"),
+        Column("b", "B"),
+        Column("difference", "A - B", "score"),
+        Column("p_value", "p", "p"),
+        Column("a_wins", "A is better"),
+    )
+    ranked, wins = board.ranked, board.wins
+    names = [row_name(board, row) for row in ranked]
+    rows = (
+        Row(
+            {
+                "a": names[a],
+                "b": names[b],
+                "difference": ranked[a].metrics[board.metric] - ranked[b].metrics[board.metric],
+                "p_value": float(wins.p_values[a, b]),
+                "a_wins": "yes" if wins.beats[a, b] else "no",
+            }
+        )
+        for a, b in combinations(range(len(ranked)), 2)
+        if wins
+    )
+    note = "p is for the pair alone. The last column is after Holm's correction for all pairs."
+    return Table("pairs", f"{board.heading}: paired tests", columns, tuple(rows), (note,))
+
+
+def row_name(board: Board, row: Standing) -> str:
+    """The team, and its run too where the team may have several such rows."""
+    several = board.per_team == "all" or row.status == "baseline"
+    return f"{row.team}, {row.run}" if several and row.run not in ("", row.team) else row.team
+
+
+def metric_columns(board: Board, rows: Sequence[Standing]) -> list[Column]:
+    first, *others = (Column(name, name, "score") for name in board.mean)
+    interval = [Column("interval", "95% interval", "interval")] * any(row.interval for row in rows)
+    return [first, *interval, *others]
+
+
+def summary_rows(board: Board, key: str) -> list[Row]:
+    """Mean and Median, named in the column ``key``."""
+    return [
+        Row(
+            {key: name, "status": name.lower(), "signature": board.signature} | values,
+            rule_above=name == "Mean",
+        )
+        for name, values in (("Mean", board.mean), ("Median", board.median))
+    ]
+
+
+def best_of(rows: Sequence[Standing], cells: Sequence[dict[str, float]]) -> list[frozenset[str]]:
+    """For each row, the columns in which no official run is better."""
+    official = [own for row, own in zip(rows, cells, strict=True) if row.status == "official"]
+    best = {key: max(own[key] for own in official) for key in (official[0] if official else ())}
+    return [
+        frozenset(key for key in best if row.status == "official" and own[key] >= best[key] - TIE)
+        for row, own in zip(rows, cells, strict=True)
+    ]
+
+
+def _all_runs_columns(
+    metrics: list[Column], statistics: list[Column], rows: Sequence[Standing]
+) -> tuple[Column, ...]:
+    return (
+        Column("team", "Team"),
+        Column("run", None),
+        Column("method", "Method"),
+        *metrics,
+        Column("rank", "Rank", "count"),
+        *statistics,
+        Column("file", "Run file" if any(row.file for row in rows) else None),
+    )
+
+
+def _rows(board: Board, standings: Sequence[Standing]) -> list[Row]:
+    rows, tier = [], 1
+    for row, bold in zip(
+        standings, best_of(standings, [s.metrics for s in standings]), strict=True
+    ):
+        cells = vars(row) | row.metrics
+        cells |= {"method": row.description or row.run, "signature": board.signature}
+        rows.append(Row(cells, {"team": MARKS[row.status]}, bold, (row.tier or tier) > tier))
+        tier = row.tier or tier
+    return rows
+
+
+def _notes(board: Board) -> tuple[str, ...]:
+    statuses = {row.status for row in board.rows}
+    teams = sum(row.counted for row in board.rows)
+    who = f"{counted(teams, 'team')}, ranked by {board.metric}" if board.rows else "Scores"
+    notes = [f"{who} on {counted(board.items, 'scored item')}. {COUNTED[board.per_team]}"]
+    if board.wins:
+        notes.append(
+            "Rank range: the ranks that paired tests cannot rule out, at 95% for the whole board."
+        )
+    if any((row.tier or 0) > 1 for row in board.rows):
+        notes.append("Every ranked run above a line beats every one below it.")
+    if "post-evaluation" in statuses:
+        notes.append(LATE_NOTE)
+    if "baseline" in statuses:
+        notes.append("Baselines are not ranked, and not in Mean or Median.")
+    notes += map(str, board.refused)
+    return (*notes, f"Signature: {board.signature}")

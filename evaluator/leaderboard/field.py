@@ -1,0 +1,157 @@
+"""Every team's runs, checked and scored."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+from evaluator.leaderboard.entries import Entry, find_entries, runs_folder
+from evaluator.metrics import Pairs
+from evaluator.parallel import Progress, parallel_map, silent
+from evaluator.scorer import Scorer, values_of
+from evaluator.statistics.permutation import TIE
+from schemas.errors import InputError, counted, quoted, refusal
+from schemas.gold import read_gold
+from schemas.runs import check_run
+from schemas.task import Source, Task
+
+Runs: TypeAlias = "str | PathLike[str] | Mapping[Any, Source] | Sequence[Entry]"
+PerTeam = Literal["best", "last", "all"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    entry: Entry
+    pairs: Pairs
+    metrics: dict[str, float]
+    notices: tuple[str, ...]
+
+    @property
+    def score(self) -> float:
+        return next(iter(self.metrics.values()))
+
+
+@dataclass(frozen=True)
+class Refused:
+    team: str
+    run: str
+    reason: str
+
+    def __str__(self) -> str:
+        name = self.team if self.run == self.team else f"{self.team} ({self.run})"
+        return f"Refused, {name}: {self.reason}"
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """``runs`` holds each team's runs together, from its first to its last."""
+
+    scorer: Scorer
+    runs: tuple[Scored, ...]
+    refused: tuple[Refused, ...]
+    inputs: tuple[Path, ...]
+    notices: tuple[str, ...]
+
+    def having(self, status: str) -> list[Scored]:
+        return [run for run in self.runs if run.entry.status == status]
+
+    def chosen(self, per_team: PerTeam, status: str = "official") -> list[Scored]:
+        """One run a team: its last, or the first of its best."""
+        if per_team not in get_args(PerTeam):
+            raise ValueError(f"per_team must be best, last or all, not {per_team!r}")
+        teams = _by_team(self.having(status))
+        if per_team == "last":
+            return [own[-1] for own in teams]
+        bests = (max(run.score for run in own) for own in teams)
+        return [
+            next(run for run in own if run.score >= best - TIE)
+            for own, best in zip(teams, bests, strict=True)
+        ]
+
+    def numbers(self) -> dict[Scored, int]:
+        """Each run's place among its team's, the official ones first."""
+        teams = _by_team(sorted(self.runs, key=lambda run: not run.entry.official))
+        return {run: number for own in teams for number, run in enumerate(own, 1)}
+
+    @property
+    def undated(self) -> bool:
+        """Whether the order of some team's official runs is not known from their times."""
+        return any(len(own) > 1 and not _dated(own) for own in _by_team(self.having("official")))
+
+
+def score_field(
+    task: Task, runs: Runs | None, split: str | None = None, progress: Progress = silent
+) -> Field:
+    scorer = Scorer(task, read_gold(task, split))
+    runs = runs_folder(task) if runs is None else runs
+    entries, notices = (
+        find_entries(task, Path(runs)) if isinstance(runs, str | PathLike) else (_entries(runs), [])
+    )
+    outcomes = parallel_map(partial(_score, scorer), entries, "Scoring runs", progress)
+    scored = [
+        run
+        for own in _by_team(outcome for outcome in outcomes if isinstance(outcome, Scored))
+        for run in (
+            sorted(own, key=lambda run: str(run.entry.submitted_at)) if _dated(own) else own
+        )
+    ]
+    notices += [notice for run in scored for notice in run.notices] + _over_quota(task, scored)
+    refused = tuple(outcome for outcome in outcomes if isinstance(outcome, Refused))
+    paths = [runs, *(entry.source for entry in entries)]
+    inputs = tuple(Path(path) for path in paths if isinstance(path, str | PathLike))
+    return Field(scorer, tuple(scored), refused, task.inputs + inputs, (*scorer.notices, *notices))
+
+
+def _entries(runs: Mapping[Any, Source] | Sequence[Entry]) -> list[Entry]:
+    if isinstance(runs, Mapping):
+        names = [key if isinstance(key, tuple) else (key, key) for key in runs]
+        runs = [
+            Entry(str(team), str(run), source)
+            for (team, run), source in zip(names, runs.values(), strict=True)
+        ]
+    if len(runs) == 0 or not all(isinstance(entry, Entry) for entry in runs):
+        remedy = "Pass a folder, a dict from each team to its run, or a list of Entry."
+        raise refusal("the runs", "no team is named", remedy)
+    return list(runs)
+
+
+def _score(scorer: Scorer, entry: Entry) -> Scored | Refused:
+    try:
+        run = check_run(scorer.task, entry.source, scorer.gold.items)
+    except InputError as error:
+        # A board is published, so it names a file without the organizer's folders.
+        path = str(entry.source) if entry.file else ""
+        faults = [replace(f, source=f.source.replace(path, entry.file, 1)) for f in error.faults]
+        return Refused(entry.team, entry.run, " ".join(map(str, faults)))
+    pairs = scorer.pairs(run)
+    return Scored(entry, pairs, values_of(scorer.measures, pairs), run.notices)
+
+
+def _by_team(runs: Iterable[Scored]) -> list[list[Scored]]:
+    teams = defaultdict(list)
+    for run in runs:
+        teams[run.entry.team].append(run)
+    return list(teams.values())
+
+
+def _dated(runs: Sequence[Scored]) -> bool:
+    return all(run.entry.submitted_at for run in runs)
+
+
+def _over_quota(task: Task, runs: Sequence[Scored]) -> list[str]:
+    official = [phase for phase in task.phases if phase.official]
+    if not official or not all(phase.quota for phase in official):
+        return []
+    quota = sum(phase.quota or 0 for phase in official)
+    used = Counter(run.entry.team for run in runs if run.entry.status == "official")
+    return [
+        f"{quoted(team)} has {counted(count, 'official run')}, and the quota is {quota}. "
+        "Remove those that should not count."
+        for team, count in used.items()
+        if count > quota
+    ]

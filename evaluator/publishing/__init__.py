@@ -1,0 +1,1 @@
+"""What leaves the organizers: teams' reports and the results site."""

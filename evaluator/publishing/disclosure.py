@@ -1,0 +1,96 @@
+"""The part of a board that others may see. Reports and the site are made from this part alone."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from hashlib import blake2s
+from typing import get_args
+
+from evaluator.leaderboard.board import Board, Standing
+from evaluator.leaderboard.field import Refused
+from evaluator.statistics.wins import Wins
+from schemas.task import Disclosure
+
+_NO_REASON = "it could not be scored."
+
+
+def disclosed(board: Board, mode: Disclosure | None = None, reader: str | None = None) -> Board:
+    """The board as the team ``reader``, or else the public, may see it under ``mode``."""
+    mode = mode or board.disclose
+    if mode not in get_args(Disclosure):
+        raise ValueError(f"disclose must be names, pseudonyms or own, not {mode!r}")
+    board = replace(
+        board, disclose=mode, refused=_refused(board, mode, reader), notices=(), inputs=()
+    )
+    if mode == "own":
+        rows, runs = (
+            tuple(
+                replace(row, rank=None, rank_range=None, tier=None)
+                for row in sorted(rows, key=lambda row: row.number)
+                if row.team == reader
+            )
+            for rows in (board.rows, board.runs)
+        )
+        return replace(board, rows=rows, runs=runs, wins=None)
+    return _under_pseudonyms(board, reader) if mode == "pseudonyms" else board
+
+
+def pseudonyms(board: Board) -> dict[str, str]:
+    """Team 1, Team 2 and so on by rank, so that a pseudonym tells nothing that the board does not.
+
+    Whoever has only baselines is an organizer, and keeps their name.
+    """
+    rows = sorted((*_nameless_order(board.rows), *board.runs), key=lambda row: row.rank is None)
+    teams = list(dict.fromkeys(row.team for row in rows if row.status != "baseline"))
+    taken = {row.team for row in board.runs}
+    word = next(
+        word
+        for word in ("Team", "Entrant", "Anonymous team", "Anonymous entrant")
+        if not any(
+            name.startswith(f"{word} ") and name[len(word) + 1 :].isdigit() for name in taken
+        )
+    )
+    return {team: f"{word} {number}" for number, team in enumerate(teams, 1)}
+
+
+def _refused(board: Board, mode: Disclosure, reader: str | None) -> tuple[Refused, ...]:
+    """A reason quotes the team's file, and without a test file it can tell which ids are scored."""
+    return tuple(
+        run
+        if run.team == reader and not board.reasons_name_scored_ids
+        else replace(run, reason=_NO_REASON)
+        for run in board.refused
+        if run.team == reader or mode == "names"
+    )
+
+
+def _nameless_order(rows: tuple[Standing, ...]) -> list[Standing]:
+    """The board's order, but with ties broken by other scores: the alphabet would hint at names."""
+
+    def place(row: Standing) -> tuple[object, ...]:
+        scores = (*row.metrics.values(), *(score.f1 for score in row.by_label))
+        tiebreak = blake2s(repr((row.team, row.run, scores)).encode()).digest()
+        return -round(scores[0], 11), row.rank is None, [-score for score in scores], tiebreak
+
+    return sorted(rows, key=place)
+
+
+def _under_pseudonyms(board: Board, reader: str | None) -> Board:
+    names = pseudonyms(board)
+
+    def masked(row: Standing) -> Standing:
+        if row.team == reader or row.team not in names:
+            return row
+        run = f"run {row.number}" if board.per_team == "all" else ""
+        return replace(row, team=names[row.team], run=run, description="", file="")
+
+    rows, wins = _nameless_order(board.rows), board.wins
+    if wins:
+        places = {id(row): place for place, row in enumerate(board.ranked)}
+        order = [places[id(row)] for row in rows if row.rank]
+        wins = Wins(wins.p_values[order][:, order], wins.beats[order][:, order], wins.draws)
+    runs = (
+        replace(masked(row), run=masked(row).run or f"run {row.number}")
+        for row in _nameless_order(board.runs)
+    )
+    return replace(board, rows=tuple(map(masked, rows)), runs=tuple(runs), wins=wins)

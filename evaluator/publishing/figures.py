@@ -1,0 +1,129 @@
+"""The site's three figures as PDFs for a paper."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from io import BytesIO
+from itertools import pairwise
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from evaluator.leaderboard.board import Board, Standing
+from evaluator.leaderboard.board_tables import MARKS, row_name
+from evaluator.tables.table import one_line
+
+MOST_ROWS = 60
+MOST_LABELS = 60
+_BLUE, _ORANGE, _GREY, _PALE = "#1f5fa8", "#e0913f", "#777777", "#eeeeee"
+_WIDE_FONTS = ("Noto Sans CJK", "Arial Unicode", "Microsoft YaHei", "Malgun Gothic")
+_INCHES_A_ROW = 0.16
+
+
+def figures(board: Board) -> dict[str, bytes]:
+    """Each figure by the name of its file. They show the first 60 rows."""
+    fonts = sorted({f.name for f in fontManager.ttflist if f.name.startswith(_WIDE_FONTS)})
+    style: Any = {
+        "font.family": ["DejaVu Sans", *fonts[:1]],
+        "font.size": 7,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "pdf.fonttype": 42,  # Publishers reject Type 3 fonts.
+    }
+    drawings = {"intervals": _intervals, "wins": _wins, "labels": _labels} if board.wins else {}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        return {f"{name}.pdf": _pdf(draw(board), board) for name, draw in drawings.items()}
+
+
+def _pdf(figure: Figure, board: Board) -> bytes:
+    if board.sample:
+        figure.suptitle("Made-up sample")
+    content = BytesIO()
+    figure.savefig(content, format="pdf", bbox_inches="tight", metadata={"CreationDate": None})
+    return content.getvalue()
+
+
+def _names(board: Board, rows: Sequence[Standing]) -> list[str]:
+    return [one_line(row_name(board, row))[:40] + MARKS[row.status] for row in rows]
+
+
+def _intervals(board: Board) -> Figure:
+    rows = board.rows[:MOST_ROWS]
+    figure = Figure((6.3, 0.7 + _INCHES_A_ROW * len(rows)))
+    scores, ranks = figure.subplots(1, 2, width_ratios=[3, 2], gridspec_kw={"wspace": 0.06})
+    colours = [_BLUE if row.rank else _GREY for row in rows]
+    places = np.arange(len(rows))
+    scores.hlines(places, *np.transpose([row.interval or (0, 0) for row in rows]), colours, lw=1.5)
+    scores.scatter([row.metrics[board.metric] for row in rows], places, 7, colours, zorder=3)
+    scores.set_yticks(places, _names(board, rows))
+    scores.set_xlabel(f"{board.metric}, with its 95% interval")
+    ranked = [(place, row) for place, row in enumerate(rows) if row.rank_range]
+    lines = [place for place, _ in ranked]
+    best, worst = np.reshape([row.rank_range or () for _, row in ranked], (-1, 2)).T
+    ranks.hlines(lines, best - 0.4, worst + 0.4, _BLUE, lw=5, alpha=0.35)
+    ranks.scatter([row.rank for _, row in ranked], lines, 7, _BLUE, zorder=3)
+    ranks.set_yticks([])
+    ranks.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ranks.set_xlim(0.4, worst.max(initial=1) + 0.6)
+    ranks.set_xlabel("Rank, with its range")
+    breaks = [
+        place - 0.5 for (_, above), (place, row) in pairwise(ranked) if row.tier != above.tier
+    ]
+    for axes in (scores, ranks):
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="x", color=_PALE)
+        axes.hlines(breaks, 0, 1, _GREY, lw=0.4, transform=axes.get_yaxis_transform())
+        axes.set_axisbelow(True)
+    return figure
+
+
+def _wins(board: Board) -> Figure:
+    assert board.wins
+    rows = board.ranked[:MOST_ROWS]
+    beats = board.wins.beats[: len(rows), : len(rows)].astype(int)
+    figure = Figure((1 + _INCHES_A_ROW * len(rows),) * 2)
+    axes = figure.subplots()
+    outcomes = np.ma.masked_array(beats - beats.T, np.eye(len(rows), dtype=bool))
+    colours = ListedColormap([_ORANGE, _PALE, _BLUE])
+    axes.pcolormesh(outcomes, cmap=colours, vmin=-1, vmax=1, edgecolors="white", linewidth=0.5)
+    _name_cells(axes, _names(board, rows), _names(board, rows))
+    meanings = {
+        "Row beats column": _BLUE,
+        "No clear difference": _PALE,
+        "Column beats row": _ORANGE,
+    }
+    key = [Patch(color=colour, label=meaning) for meaning, colour in meanings.items()]
+    axes.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)
+    return figure
+
+
+def _labels(board: Board) -> Figure:
+    rows = board.rows[:MOST_ROWS]
+    labels = [one_line(score.label)[:30] for score in rows[0].by_label[:MOST_LABELS]]
+    figure = Figure((1.5 + _INCHES_A_ROW * len(labels), 1 + _INCHES_A_ROW * len(rows)))
+    axes = figure.subplots()
+    scores = [[score.f1 for score in row.by_label[:MOST_LABELS]] for row in rows]
+    cells = axes.pcolormesh(scores, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=0.5)
+    _name_cells(axes, _names(board, rows), labels)
+    figure.colorbar(cells, label="F1", fraction=0.05, aspect=max(10, len(rows)))
+    return figure
+
+
+def _name_cells(axes: Any, rows: list[str], columns: list[str]) -> None:
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    axes.set_xticks(
+        np.arange(len(columns)) + 0.5, columns, rotation=90 * (max(map(len, columns)) > 2)
+    )
+    axes.xaxis.tick_top()
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)

@@ -1,0 +1,142 @@
+"""One team against the field."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from evaluator.breakdown import label_table
+from evaluator.leaderboard import board_tables
+from evaluator.leaderboard.board import Board, Standing
+from evaluator.publishing.disclosure import disclosed, pseudonyms
+from evaluator.publishing.folders import file_names, write_folder
+from evaluator.result import Result
+from evaluator.tables import FORMATS, Column, Row, Table
+from schemas.errors import counted, quoted, refusal, suggestion
+from schemas.labels import folded
+from schemas.task import Disclosure
+
+
+@dataclass(frozen=True)
+class Report(Result):
+    """``board`` holds only what the team may see. ``pseudonym`` is its name in others' eyes."""
+
+    team: str
+    board: Board
+    pseudonym: str | None = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def runs(self) -> list[Standing]:
+        """The team's runs in the order it sent them. Ranks are on the board, not here."""
+        own = (replace(row, rank=None) for row in self.board.runs if row.team == self.team)
+        return sorted(own, key=lambda row: row.number)
+
+    def tables(self) -> list[Table]:
+        tables = [runs_against_field(self.board, self.team, self.pseudonym)]
+        for run in [run for run in self.runs if run.counted]:
+            table = label_table(run.by_label, support=False)
+            tables.append(replace(table, title=f"Run {run.number} by label"))
+        return tables + (self.board.tables() if self.board.disclose != "own" else [])
+
+    def to_dict(self) -> dict[str, Any]:
+        board = self.board.to_dict()
+        if self.board.disclose == "own":
+            del board["rows"]
+        return {
+            "team": self.team,
+            "pseudonym": self.pseudonym,
+            "disclose": self.board.disclose,
+            "runs": [
+                {key: value for key, value in run.to_dict().items() if key in _RUN_KEYS}
+                for run in self.runs
+            ],
+            "published": list(map(vars, self.board.published)),
+        } | board
+
+
+_RUN_KEYS = "number", "run", "description", "status", "counted", "metrics"
+
+
+def runs_against_field(board: Board, team: str, pseudonym: str | None = None) -> Table:
+    """The team's numbered runs, then Mean and Median, then other published work."""
+    own = sorted((row for row in board.runs if row.team == team), key=lambda row: row.number)
+    rows = [
+        Row(
+            {"number": run.number, "system": run.description or run.run, "status": run.status}
+            | {"signature": board.signature}
+            | run.metrics,
+            {"system": board_tables.MARKS[run.status]},
+            bold if len(own) > 1 else frozenset(),
+        )
+        for run, bold in zip(own, board_tables.best_of(own, [r.metrics for r in own]), strict=True)
+    ]
+    rows += board_tables.summary_rows(board, "system")
+    rows += [
+        Row({"system": work.name, "status": "published", **work.metrics}, rule_above=number == 0)
+        for number, work in enumerate(board.published)
+    ]
+    columns = (
+        Column("number", "#", "count"),
+        Column("system", "System"),
+        *board_tables.metric_columns(board, ()),
+        Column("status", None),
+        Column("signature", None),
+    )
+    notes = _notes(board, team, own) + [f"Other teams see you as {pseudonym}."] * bool(pseudonym)
+    notes.append(f"Signature: {board.signature}")
+    return Table("runs", f"{board.heading}: {team}", columns, tuple(rows), tuple(notes))
+
+
+def _notes(board: Board, team: str, own: list[Standing]) -> list[str]:
+    which = "last" if board.per_team == "last" else "best"
+    notes = [
+        f"Scores on {counted(board.items, 'item')}. Mean and Median are over all teams, each with "
+        f"its {which} official run."
+    ]
+    notes += [board_tables.LATE_NOTE] * any(run.status == "post-evaluation" for run in own)
+    for row in (row for row in board.rows if row.team == team and row.counted):
+        text = f"Run {row.number} counts"
+        if row.interval:
+            low, high = row.interval
+            text += f"; the 95% interval of its {board.metric} is {low:.3f} to {high:.3f}"
+        notes.append(f"{text}.")
+    return notes + [str(run) for run in board.refused if run.team == team]
+
+
+def teams_of(board: Board) -> list[str]:
+    """Everyone who sent a run, valid or not, apart from those who only sent baselines."""
+    teams = [row.team for row in board.runs if row.status != "baseline"]
+    return list(dict.fromkeys([*teams, *(run.team for run in board.refused)]))
+
+
+def report(board: Board, team: str, *, disclose: Disclosure | None = None) -> Report:
+    """A team's report. ``disclose`` defaults to the task's."""
+    teams = list(dict.fromkeys([*teams_of(board), *(row.team for row in board.runs)]))
+    matches = [team] if team in teams else [name for name in teams if folded(name) == folded(team)]
+    if len(matches) != 1:
+        raise refusal("--team", f"there is no team {quoted(team)}", suggestion(team, teams))
+    visible = disclosed(board, disclose, matches[0])
+    pseudonym = pseudonyms(board).get(matches[0]) if visible.disclose == "pseudonyms" else None
+    return Report(matches[0], visible, pseudonym)
+
+
+def write_reports(
+    board: Board,
+    out: str | PathLike[str],
+    *,
+    format: str = "markdown",
+    disclose: Disclosure | None = None,
+    table: str | None = None,
+    digits: int = 4,
+) -> dict[str, Path]:
+    """Write a private report for each team into a folder, and return each team's file."""
+    names = {team: name + FORMATS[format] for team, name in file_names(teams_of(board)).items()}
+    contents = {
+        name: report(board, team, disclose=disclose).to_bytes(format, table=table, digits=digits)
+        for team, name in names.items()
+    }
+    write_folder(Path(out), contents, "reports", board.inputs)
+    return {team: Path(out) / name for team, name in names.items()}

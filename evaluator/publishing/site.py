@@ -1,0 +1,144 @@
+"""The results site: static pages that need no server and make no outside request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.ticker import MaxNLocator
+
+from evaluator import tables
+from evaluator.leaderboard import board_tables
+from evaluator.leaderboard.board import Board, Standing
+from evaluator.metrics import METRICS
+from evaluator.publishing.disclosure import disclosed
+from evaluator.publishing.figures import MOST_LABELS, MOST_ROWS, figures
+from evaluator.publishing.folders import file_names, write_folder
+from evaluator.publishing.report import runs_against_field
+from evaluator.tables.table import one_line
+from schemas.errors import counted
+from schemas.task import Disclosure
+
+_STATIC = Path(__file__).parent / "static"
+_FORMATS = {"csv": "CSV", "xlsx": "Excel", "latex": "LaTeX", "markdown": "Markdown", "json": "JSON"}
+_TABLES = {
+    "board": "Leaderboard",
+    "runs": "All runs",
+    "labels": "F1 by label",
+    "pairs": "Paired tests",
+}
+_FIGURES = {
+    "intervals.pdf": "Intervals and rank ranges",
+    "wins.pdf": "Who beats whom",
+    "labels.pdf": "F1 by label",
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Round ticks that span some values, and where a value stands between them."""
+
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, values: list[float]) -> Axis:
+        locator = MaxNLocator(5, steps=[1, 2, 5, 10])
+        ticks = locator.tick_values(min(values), max(*values, min(values) + 0.001))
+        return cls(np.round(ticks, 10).tolist())
+
+    def percent(self, value: float) -> float:
+        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+def publish(
+    board: Board, out: str | PathLike[str], *, disclose: Disclosure | None = None, digits: int = 4
+) -> Path:
+    """Write the site and return its first page. ``disclose`` defaults to the task's."""
+    write_folder(Path(out), site_files(disclosed(board, disclose), digits), "site", board.inputs)
+    return Path(out) / "index.html"
+
+
+def site_files(board: Board, digits: int) -> dict[str, bytes]:
+    """Every file of the site for a board that may be shown whole."""
+    files = {path.name: path.read_bytes() for path in _STATIC.iterdir()} | {".nojekyll": b""}
+    downloads: dict[str, dict[str, str]] = {}
+    for title, format, name, content in _downloads(board, digits):
+        files[f"downloads/{name}"] = content
+        downloads.setdefault(title, {})[format] = f"downloads/{name}"
+    names = file_names({row.team for row in board.runs})
+    pages = {team: f"teams/{name}.html" for team, name in names.items()}
+    environment = _environment(board, pages, digits)
+    ends = [end for row in board.rows for end in row.interval or ()]
+    files["index.html"] = (
+        environment.get_template("index.html")
+        .render(root="", downloads=downloads, axis=Axis.over(ends) if ends else None)
+        .encode()
+    )
+    template, ranked = environment.get_template("team.html"), board.ranked
+    label_scores = [[score.f1 for score in row.by_label] for row in board.rows if row.counted]
+    medians = np.median(label_scores, axis=0).tolist() if label_scores else []
+    for team, page in pages.items():
+        own = [row for row in board.rows if row.team == team]
+        row = next((row for row in own if row.counted), own[0])
+        files[page] = template.render(
+            root="../",
+            team=team,
+            row=row,
+            table=replace(runs_against_field(board, team), digits=digits),
+            rivals=_rivals(board, ranked, row),
+            medians=medians,
+        ).encode()
+    return files
+
+
+def _environment(board: Board, pages: dict[str, str], digits: int) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "score": lambda value: "" if value is None else f"{value:.{digits}f}",
+        "name": lambda row: one_line(board_tables.row_name(board, row)),
+        "counted": counted,
+    }
+    environment.globals |= {
+        "board": board,
+        "ranked": board.ranked,
+        "pages": pages,
+        "metrics": {name: METRICS[name].description.replace("`", "") for name in board.mean},
+        "counting": board_tables.COUNTED[board.per_team],
+        "most_rows": MOST_ROWS,
+        "most_labels": MOST_LABELS,
+    }
+    return environment
+
+
+def _downloads(board: Board, digits: int) -> Iterator[tuple[str, str, str, bytes]]:
+    """Each download's title, format, file name and content."""
+    keys = ["board", *(board.further_tables() if board.rows else ())]
+    for key in (key for key in keys if key != "pairs" or len(board.ranked) <= MOST_ROWS):
+        table = replace(board.table(key), digits=digits)
+        for format, label in _FORMATS.items():
+            whole = key == "board" and format == "json"
+            content = board.to_bytes(format) if whole else tables.render([table], format)
+            yield _TABLES[key], label, key + tables.FORMATS[format], content
+    for name, content in figures(board).items():
+        yield f"Figure: {_FIGURES[name]}", "PDF", name, content
+
+
+def _rivals(board: Board, ranked: list[Standing], row: Standing) -> dict[str, list[Standing]]:
+    """The other ranked runs by how they compare with this one, the nearest in rank first."""
+    if not board.wins or not row.rank:
+        return {}
+    place = next(place for place, other in enumerate(ranked) if other is row)
+    beats, beaten = board.wins.beats[place], board.wins.beats[:, place]
+    nearest = np.argsort(np.abs(np.arange(len(ranked)) - place), kind="stable")[1:]
+    kinds = {"Beaten by": beaten, "Cannot be told apart from": ~beats & ~beaten, "Beats": beats}
+    return {title: [ranked[n] for n in nearest[of[nearest]]] for title, of in kinds.items()}

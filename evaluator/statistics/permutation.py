@@ -1,0 +1,106 @@
+"""The paired permutation test: swap two runs' answers on a random half of the items, and rescore.
+
+Each item, or group of items, gets a random code of k bits, and draw u swaps those whose code has an
+odd number of bits in common with u. Draw 0 swaps nothing. Each other draw swaps a uniformly random
+half, and any two draws are independent, so a p-value is as precise as from independent draws. The
+draws form a group, which makes the test exact, and the sums of all of them are one Walsh-Hadamard
+transform, whose cost does not grow with the test set.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from evaluator.metrics import Measure, Statistics
+from schemas.arrays import Floats, Ints
+
+TIE = 1e-12
+"""Scores that differ by no more than this are equal."""
+
+_BLOCK_CELLS = 1 << 19
+_MOST_CELLS = 1 << 25
+_MOST_BITS = 17
+_HADAMARD = 1.0 - 2 * (np.bitwise_count(np.arange(16)[:, None] & np.arange(16)) % 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """A run's statistics, ready to be set against other runs'."""
+
+    statistics: Statistics
+
+    @cached_property
+    def table(self) -> Any:
+        """A sparse row for each pattern."""
+        shape = len(self.statistics.counts), self.statistics.width
+        places, columns, values = self.statistics.entries(np.arange(shape[0]))
+        return sparse.csr_array((values, (places, columns)), shape)
+
+
+@dataclass(frozen=True)
+class Test:
+    """``extreme`` of the ``draws``, draw 0 among them, were as far apart as the runs themselves.
+
+    With ``exact``, the draws were all the possible swaps.
+    """
+
+    extreme: int
+    draws: int
+    exact: bool
+
+    @property
+    def p_value(self) -> float:
+        return self.extreme / self.draws
+
+
+def most_bits(width: int) -> int:
+    """The bits of the longest test that is quick for statistics of this width."""
+    return max(10, min(_MOST_BITS, (_MOST_CELLS // width).bit_length() - 1))
+
+
+def permutation_test(
+    measure: Measure, a: Contender, b: Contender, units: Ints, bits: int, seed: int
+) -> Test:
+    """Two-sided, with ``2**bits`` draws. Items with the same number in ``units`` swap together."""
+    change = (a.table[a.statistics.patterns] - b.table[b.statistics.patterns]).tocoo()
+    change = sparse.coo_array((change.data, (units[change.row], change.col)), change.shape).tocsr()
+    change.eliminate_zeros()
+    entries = np.diff(change.indptr)
+    differing = int(np.count_nonzero(entries))
+    exact = differing <= bits
+    if exact:
+        bits, codes = differing, 1 << np.arange(differing)
+    else:
+        codes = np.random.default_rng([seed, 2]).integers(1 << bits, size=len(entries))[entries > 0]
+    codes = np.repeat(codes, entries[entries > 0])
+    width = change.shape[1]
+    low = min(bits, max(4, (_BLOCK_CELLS // width).bit_length() - 1))
+    cells, high = (change.indices.astype(np.intp) << low) + codes % (1 << low), codes >> low
+    middle = (a.statistics.total + b.statistics.total)[:, None] / 2
+    observed = abs(measure.value(a.statistics.total) - measure.value(b.statistics.total))
+    extreme = 0
+    for block in range(1 << (bits - low)):
+        halves = change.data * (0.5 - np.bitwise_count(high & block) % 2)
+        by_code = np.asarray(np.bincount(cells, halves, width << low), float)
+        shifts = _transform(by_code, low).reshape(width, -1)
+        gaps = measure.value((middle + shifts).T) - measure.value((middle - shifts).T)
+        extreme += int(np.count_nonzero(np.abs(gaps) >= observed - TIE))
+    return Test(max(extreme, 1), 1 << bits, exact)
+
+
+def _transform(values: Floats, bits: int) -> Floats:
+    """The Walsh-Hadamard transform of each run of ``2**bits`` values, four bits at a time."""
+    for done in range(0, bits, 4):
+        size = 1 << min(4, bits - done)
+        matrix = _HADAMARD[:size, :size]
+        values = (
+            matrix @ values.reshape(-1, size, 1 << done)
+            if done
+            else values.reshape(-1, size) @ matrix
+        )
+    return values

@@ -1,0 +1,103 @@
+"""Who beats whom: every pair tested, with Holm's correction, and the ranks that follow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaluator.metrics import Measure, Statistics
+from evaluator.parallel import Progress, parallel_map, silent
+from evaluator.statistics.bound import p_bounds
+from evaluator.statistics.permutation import Contender, Test, most_bits, permutation_test
+from schemas.arrays import Flags, Floats, Ints
+
+ALPHA = 0.05
+_SHARE_FOR_BOUNDS = 0.01
+_FEWEST_BITS = 14
+
+
+@dataclass(frozen=True, eq=False)
+class Wins:
+    """``beats[a, b]`` says that run a is better than run b. The chance of any false win is 5%.
+
+    ``p_values`` are not corrected. ``draws`` is the most that a pair was given, and 0 on a board
+    too large for draws, where every p-value is a bound.
+    """
+
+    p_values: Floats
+    beats: Flags
+    draws: int
+
+    def rank_ranges(self) -> list[tuple[int, int]]:
+        """From 1 + the runs that beat a run, to all runs less those that it beats."""
+        best, worst = 1 + self.beats.sum(axis=0), len(self.beats) - self.beats.sum(axis=1)
+        return list(zip(best.tolist(), worst.tolist(), strict=True))
+
+    def tiers(self) -> list[int]:
+        """For runs in order of score. A tier ends where all runs above beat all runs below."""
+        size = len(self.beats)
+        last_unbeaten = size - 1 - np.argmin(self.beats[:, ::-1], axis=1)
+        ends = np.maximum.accumulate(last_unbeaten) == np.arange(size)
+        return (1 + np.cumsum(ends) - ends).tolist()
+
+
+def find_wins(
+    measure: Measure,
+    runs: Sequence[Statistics],
+    units: Ints,
+    groups: Ints | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Wins:
+    """Test all pairs.
+
+    A pair whose bound is tiny needs no draws; 1% of the error rate pays for those. The others get
+    more draws by stages, until they are clearly no win or have enough for Holm's smallest level.
+    """
+    size, contenders = len(runs), list(map(Contender, runs))
+    first, second = np.triu_indices(size, 1)
+
+    def against_later(n: int) -> Floats:
+        return p_bounds(measure, contenders[n], contenders[n + 1 :], groups)
+
+    bounds = parallel_map(against_later, range(size - 1), "Comparing runs", progress)
+    p_values = np.concatenate([np.zeros(0), *bounds])
+    bits = max(_FEWEST_BITS, int(size * (size - 1) / ALPHA).bit_length())
+    most = most_bits(runs[0].width)
+    by_draws = size * (size - 1) / ALPHA < 2**most
+    bits = min(bits, most)
+    given_up = np.zeros(len(p_values), bool)
+    pending = np.flatnonzero(p_values * len(p_values) > _SHARE_FOR_BOUNDS * ALPHA).tolist()
+    for stage in [*range(10, bits - 1, 3), bits] if by_draws else []:
+
+        def test(pair: int, stage: int = stage) -> Test:
+            a, b = contenders[first[pair]], contenders[second[pair]]
+            return permutation_test(measure, a, b, units, stage, seed)
+
+        tests = dict(
+            zip(pending, parallel_map(test, pending, "Testing pairs", progress), strict=True)
+        )
+        # With n pairs given up, Holm's level for any other pair is at most alpha / (n + 1).
+        for pair in sorted(tests, key=lambda pair: -tests[pair].p_value):
+            level = ALPHA / (given_up.sum() + 1)
+            p_values[pair] = tests[pair].p_value
+            given_up[pair] = tests[pair].extreme > 2 * level * tests[pair].draws + 10
+        pending = [pair for pair in pending if not given_up[pair] and not tests[pair].exact]
+    real = holm(np.where(given_up, 1, p_values), ALPHA * (1 - _SHARE_FOR_BOUNDS * by_draws))
+    matrix, differ = np.ones((size, size)), np.zeros((size, size), bool)
+    matrix[first, second] = matrix[second, first] = p_values
+    differ[first, second] = differ[second, first] = real
+    scores = np.array([measure.value(run.total) for run in runs])
+    return Wins(matrix, differ & (scores[:, None] > scores), 2**bits - 1 if by_draws else 0)
+
+
+def holm(p_values: Floats, alpha: float) -> Flags:
+    """Which hypotheses Holm's step-down procedure rejects."""
+    order = np.argsort(p_values, kind="stable")
+    rejected = np.zeros(len(order), bool)
+    rejected[order] = np.logical_and.accumulate(
+        p_values[order] * np.arange(len(order), 0, -1) <= alpha
+    )
+    return rejected
