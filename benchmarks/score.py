@@ -34,6 +34,7 @@ def describe(case: dict[str, Any]) -> str:
         "rows": "{:,} rows",
         "ids": "{} ids",
         "labels": "{:,} labels",
+        "teams": "{:,} teams",
         "decoys": "80% decoys in a test file",
     }
     return ", ".join(words.get(key, "{}").format(value) for key, value in case.items())

@@ -1,9 +1,12 @@
 """Small tasks and files for tests, made in the current folder."""
 
+import csv
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+from pypdf import PdfReader
 
 from evaluator import load_task
 from schemas import InputError
@@ -42,3 +45,40 @@ def refusal(function, *arguments, **keywords):
     with pytest.raises(InputError) as caught:
         function(*arguments, **keywords)
     return str(caught.value)
+
+
+AWKWARD_TEAMS = [
+    "<b>x</b>",
+    "=1+1",
+    "a_b & 50%",
+    "x|y",
+    "北极星",
+    '[*] \\input{x} #$^~`"--',
+    "Łódź ą",
+]
+
+
+def make_field(teams, items=60, **keys):
+    """A task whose teams are right on fewer items the later they come."""
+    task = make_task(
+        "xy" * (items // 2), decoys=["decoy-1"], metrics=["accuracy", "macro_f1"], **keys
+    )
+    rows = [("file", "team", "description")]
+    ids = [*(f"i{n}" for n in range(items)), "decoy-1"]
+    for number, team in enumerate(teams):
+        answers = ["xy"[(n + (n < 3 + 7 * number)) % 2] for n in range(items + 1)]
+        write(f"runs/file{number}.csv", table(answers, ids))
+        rows.append((f"file{number}.csv", team, f"method of {team}"))
+    with Path("runs/runs.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return task
+
+
+def text_of(path):
+    """All that a file says, be it text, a workbook or a PDF."""
+    if path.suffix == ".pdf":
+        return " ".join(page.extract_text() for page in PdfReader(path).pages)
+    if path.suffix == ".xlsx":
+        with ZipFile(path) as workbook:
+            return " ".join(workbook.read(name).decode() for name in workbook.namelist())
+    return path.read_text(encoding="utf-8")

@@ -53,8 +53,11 @@ def test_imports_go_one_way(package, forbidden):
     assert modules and not {module.partition(".")[0] for module in modules} & forbidden
 
 
-def test_the_demo_runs_from_baselines_to_leaderboard(run):
+def test_the_demo_runs_from_baselines_to_results_site(run):
     board = run("evaluate demo").stdout
     assert all(
         text in board for text in ("Aspen", "(baseline)", "Cedar *", "Median", "Refused, Fir")
     )
+    assert "Aspen" in Path("demo/site/index.html").read_text()
+    write("demo/runs/Fir.csv", Path("demo/runs/Elm/run1.csv").read_bytes())
+    assert "Refused" not in run("evaluate demo").stdout

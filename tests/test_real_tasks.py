@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from evaluator import rank
+
 
 @pytest.mark.parametrize(
     ("name", "options"), [("emoji", ""), ("arct", ""), ("moodtheme", "--per-team all")]
@@ -27,3 +29,12 @@ def test_the_linear_baseline_on_caves(data, run, run_json):
     run("submit make --task", data / "caves")
     metrics = run_json("evaluate score preds.csv --task", data / "caves")["metrics"]
     assert metrics["macro_f1"] >= 0.62 and metrics["jaccard"] >= 0.63
+
+
+def test_the_two_emoji_teams_that_sent_the_same_run(data, run_json):
+    board = rank(data / "emoji")
+    first, second = ([row.team for row in board.rows].index(team) for team in ("team05", "team46"))
+    assert board.wins.p_values[first, second] == 1 and board.wins.draws > 48 * 47 / 0.05
+    assert board.rows[first].rank_range == board.rows[second].rank_range
+    alike = run_json("evaluate analyze --task", data / "emoji")["alike"]
+    assert [(pair["a"], pair["b"]) for pair in alike] == [("team05", "team46")]

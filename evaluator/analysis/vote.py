@@ -8,7 +8,7 @@ import numpy as np
 
 from evaluator.comparing import paired_test
 from evaluator.leaderboard.field import Scored
-from evaluator.metrics import Pairs
+from evaluator.metrics import Pairs, title_of
 from evaluator.scorer import Scorer, values_of
 from evaluator.tables import Column, Row, Table
 from schemas.answers import Answers, shared_sets
@@ -39,7 +39,7 @@ def vote_table(scorer: Scorer, runs: Sequence[Scored], seed: int) -> Table:
         rows.append(Row(cells | values_of(scorer.measures, pairs)))
     columns = (
         Column("system", "System"),
-        *(Column(name, name, "score") for name in best.metrics),
+        *(Column(name, name, "score", title_of(name)) for name in best.metrics),
         Column("p_value", "p against the best", "p"),
     )
     note = "The voters were picked by their scores on these items, so the figures are optimistic."

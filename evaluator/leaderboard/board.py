@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -63,6 +63,7 @@ class Board(Result):
     runs: tuple[Standing, ...] = field(repr=False)
     refused: tuple[Refused, ...] = ()
     wins: Wins | None = field(default=None, repr=False, compare=False)
+    labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     grouped_by: str | None = None
     published: tuple[Published, ...] = ()
     disclose: Disclosure = "names"

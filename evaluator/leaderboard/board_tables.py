@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING
 
+from evaluator.metrics import title_of
 from evaluator.statistics.permutation import TIE
 from evaluator.tables import Column, Row, Table
 from schemas.errors import counted
@@ -104,7 +105,7 @@ def row_name(board: Board, row: Standing) -> str:
 
 
 def metric_columns(board: Board, rows: Sequence[Standing]) -> list[Column]:
-    first, *others = (Column(name, name, "score") for name in board.mean)
+    first, *others = (Column(name, name, "score", title_of(name)) for name in board.mean)
     interval = [Column("interval", "95% interval", "interval")] * any(row.interval for row in rows)
     return [first, *interval, *others]
 

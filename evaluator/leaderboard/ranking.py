@@ -63,6 +63,7 @@ def rank(
         runs=tuple(every.values()),
         refused=field.refused,
         wins=wins,
+        labels=task.labels,
         grouped_by=task.columns.get("group", (None,))[0],
         published=() if task.sample else task.published,
         disclose=task.disclose,

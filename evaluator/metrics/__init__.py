@@ -8,9 +8,15 @@ from evaluator.metrics.statistics import Pairs, Statistics
 from schemas.errors import Fault, InputError, quoted, suggestion
 from schemas.task import Task
 
-__all__ = ["METRICS", "Measure", "Metric", "Pairs", "Statistics", "metrics_of"]
+__all__ = ["METRICS", "Measure", "Metric", "Pairs", "Statistics", "metrics_of", "title_of"]
 
 METRICS = {metric.name: metric for metric in (*by_item.METRICS, *by_label.METRICS)}
+
+
+def title_of(name: str) -> str:
+    """A metric's name as a paper prints it: ``Macro-F1`` for ``macro_f1``."""
+    title = name.replace("_f1", "-F1").replace("jaccard", "Jaccard").replace("_", " ")
+    return title[:1].upper() + title[1:]
 
 
 def metrics_of(task: Task) -> list[Metric]:

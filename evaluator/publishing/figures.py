@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from evaluator.leaderboard.board import Board, Standing
 from evaluator.leaderboard.board_tables import MARKS, row_name
+from evaluator.metrics import title_of
 from evaluator.tables.table import one_line
 
 MOST_ROWS = 60
@@ -64,7 +65,7 @@ def _intervals(board: Board) -> Figure:
     scores.hlines(places, *np.transpose([row.interval or (0, 0) for row in rows]), colours, lw=1.5)
     scores.scatter([row.metrics[board.metric] for row in rows], places, 7, colours, zorder=3)
     scores.set_yticks(places, _names(board, rows))
-    scores.set_xlabel(f"{board.metric}, with its 95% interval")
+    scores.set_xlabel(f"{title_of(board.metric)}, with its 95% interval")
     ranked = [(place, row) for place, row in enumerate(rows) if row.rank_range]
     lines = [place for place, _ in ranked]
     best, worst = np.reshape([row.rank_range or () for _, row in ranked], (-1, 2)).T

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from evaluator import tables
 from evaluator.leaderboard import board_tables
 from evaluator.leaderboard.board import Board, Standing
-from evaluator.metrics import METRICS
+from evaluator.metrics import METRICS, title_of
 from evaluator.publishing.disclosure import disclosed
 from evaluator.publishing.figures import MOST_LABELS, MOST_ROWS, figures
 from evaluator.publishing.folders import file_names, write_folder
@@ -107,6 +107,7 @@ def _environment(board: Board, pages: dict[str, str], digits: int) -> Environmen
         "score": lambda value: "" if value is None else f"{value:.{digits}f}",
         "name": lambda row: one_line(board_tables.row_name(board, row)),
         "counted": counted,
+        "metric": title_of,
     }
     environment.globals |= {
         "board": board,
@@ -140,5 +141,5 @@ def _rivals(board: Board, ranked: list[Standing], row: Standing) -> dict[str, li
     place = next(place for place, other in enumerate(ranked) if other is row)
     beats, beaten = board.wins.beats[place], board.wins.beats[:, place]
     nearest = np.argsort(np.abs(np.arange(len(ranked)) - place), kind="stable")[1:]
-    kinds = {"Beaten by": beaten, "Cannot be told apart from": ~beats & ~beaten, "Beats": beats}
+    kinds = {"Beaten by": beaten, "No clear difference": ~beats & ~beaten, "Beats": beats}
     return {title: [ranked[n] for n in nearest[of[nearest]]] for title, of in kinds.items()}

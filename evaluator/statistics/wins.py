@@ -15,7 +15,8 @@ from schemas.arrays import Flags, Floats, Ints
 
 ALPHA = 0.05
 _SHARE_FOR_BOUNDS = 0.01
-_FEWEST_BITS = 14
+# A board has many pairs, so beyond what Holm needs each gets a 16th of a lone test's work.
+_SPARE_WORK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,9 @@ def find_wins(
 
     bounds = parallel_map(against_later, range(size - 1), "Comparing runs", progress)
     p_values = np.concatenate([np.zeros(0), *bounds])
-    bits = max(_FEWEST_BITS, int(size * (size - 1) / ALPHA).bit_length())
-    most = most_bits(runs[0].width)
-    by_draws = size * (size - 1) / ALPHA < 2**most
-    bits = min(bits, most)
+    needed, width = int(size * (size - 1) / ALPHA).bit_length(), runs[0].width
+    by_draws = needed <= most_bits(width)
+    bits = max(needed, most_bits(width * _SPARE_WORK))
     given_up = np.zeros(len(p_values), bool)
     pending = np.flatnonzero(p_values * len(p_values) > _SHARE_FOR_BOUNDS * ALPHA).tolist()
     for stage in [*range(10, bits - 1, 3), bits] if by_draws else []:

@@ -45,7 +45,7 @@ def _table(table: Table) -> str:
         rf"\caption{{{_escape(table.title)}}}",
         rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}",
         r"\toprule",
-        " & ".join(_escape(column.heading or "") for column in columns) + r" \\",
+        " & ".join(_escape(column.formal or column.heading or "") for column in columns) + r" \\",
         r"\midrule",
     ]
     for row in table.shown_rows:

@@ -12,12 +12,13 @@ class Column:
     """``key`` names the column for programs and ``heading`` for people.
 
     A ``score`` is rounded for people. An ``interval`` is a pair of scores and a ``range`` a pair of
-    ranks. A column with no heading is for programs alone.
+    ranks. A column with no heading is for programs alone. ``formal`` is the heading in print.
     """
 
     key: str
     heading: str | None
     kind: Literal["text", "count", "score", "interval", "range", "p", "share"] = "text"
+    formal: str = ""
 
     @property
     def numeric(self) -> bool:

@@ -1,0 +1,51 @@
+"""The full board of the emoji task beside CompStats' intervals, and our other commands alone.
+
+Needs ``SHAREDTASK_DATA`` and the ``benchmarks`` extra.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.score import describe
+from benchmarks.timing import PEERS, Command, once, print_heading, print_row, program
+
+GENERATED: list[dict[str, Any]] = [
+    {"rows": 500_000, "labels": 20, "teams": 48},
+    {"rows": 10_000, "labels": 20, "teams": 80},
+    {"rows": 10_000, "labels": 1_000, "teams": 48},
+    {"rows": 10_000, "labels": 20, "teams": 1_000},
+]
+
+
+def measure(name: str, what: str, command: Command) -> float:
+    timing = once(command)
+    print_row(name, what, f"{timing.seconds:.1f} s", f"{timing.megabytes:.0f} MB")
+    return timing.seconds
+
+
+if __name__ == "__main__":
+    emoji, evaluate = Path(os.environ["SHAREDTASK_DATA"]) / "emoji", program("evaluate")
+    print_heading("Input", "Work", "Time", "Memory")
+    peer = measure(
+        "emoji", "CompStats, intervals", [sys.executable, PEERS / "compstats_intervals.py", emoji]
+    )
+    ours = measure("emoji", "`leaderboard`", [evaluate, "leaderboard", "--task", emoji])
+    with TemporaryDirectory() as scratch:
+        for words in (
+            ["compare", *sorted(emoji.glob("runs/*"))[:2]],
+            ["analyze"],
+            ["report", "--all", "--out", f"{scratch}/reports"],
+            ["publish", "--out", f"{scratch}/site"],
+        ):
+            measure("emoji", f"`{words[0]}`", [evaluate, *words, "--task", emoji])
+    for case in GENERATED:
+        with TemporaryDirectory() as folder:
+            once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(case)])
+            measure(describe(case), "`leaderboard`", [evaluate, "leaderboard", "--task", folder])
+    print(f"\nThe emoji board is {peer / ours:.0f} times as fast as CompStats' intervals.")

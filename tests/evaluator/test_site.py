@@ -1,0 +1,111 @@
+"""The site in a real browser."""
+
+import shutil
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from evaluator import publish, rank
+from tests.build import AWKWARD_TEAMS, make_field, make_task
+
+TEAMS = [*AWKWARD_TEAMS, '"><img src=x onerror=alert(1)>']
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    needs(shutil.which("chromium"), "chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails the test on any error, dialog or request that leaves the disk."""
+    page, trouble = browser.new_page(), []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+    for event in ("pageerror", "requestfailed", "dialog"):
+        page.on(event, lambda problem: trouble.append(problem))
+    yield page
+    page.close()
+    assert not trouble
+
+
+def visit(page, board, **options):
+    page.goto(publish(board, "site", **options).resolve().as_uri())
+
+
+def teams(page):
+    return page.locator("#board tbody a").all_inner_texts()
+
+
+def test_names_stay_text_and_every_link_leads_somewhere(page):
+    visit(page, rank(make_field(TEAMS)))
+    assert teams(page) == TEAMS and page.locator("img").count() == 0
+    home = page.url
+    for number, team in [(None, None), *enumerate(TEAMS)]:
+        if team:
+            page.locator("#board tbody a").nth(number).click()
+            page.wait_for_url("**/teams/*")
+            assert page.locator("h1").inner_text() == team and page.locator("img").count() == 0
+        for link in map(
+            urlparse, page.eval_on_selector_all("a", "links => links.map(a => a.href)")
+        ):
+            target = Path(url2pathname(link.path))
+            assert link.scheme == "file" and target.is_file()
+            assert not link.fragment or f'id="{link.fragment}"' in target.read_text()
+        page.goto(home)
+    assert all(path.read_bytes()[:4] == b"%PDF" for path in Path("site").glob("downloads/*.pdf"))
+    assert page.locator("#downloads a[href$='.pdf']").count() == 3
+
+
+def test_the_board_sorts_by_mouse_and_by_keyboard(page):
+    visit(page, rank(make_field(["b10", "c", "b9"])))
+    heading = page.locator("#board th", has_text="Team")
+    heading.get_by_role("button").click()
+    assert teams(page) == ["b9", "b10", "c"] and heading.get_attribute("aria-sort") == "ascending"
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert teams(page) == ["b10", "c", "b9"] and heading.get_attribute("aria-sort") is None
+    page.keyboard.press("Space")
+    assert teams(page) == ["b9", "c", "b10"]
+    assert page.locator("#board tfoot th").all_inner_texts() == ["Mean", "Median"]
+
+
+def test_the_matrix_and_the_plot_show_the_tests(page):
+    board = rank(make_field(["a", "b", "c", "d"]))
+    visit(page, board)
+    rows = page.locator(".matrix tbody tr").all()
+    assert [row.locator(".win").count() for row in rows] == board.wins.beats.sum(axis=1).tolist()
+    best, worst = board.rows[1].rank_range
+    label = page.locator(".track.ranks").nth(1).get_attribute("aria-label")
+    assert label == f"Rank 2, from {best} to {worst}"
+
+
+def test_no_page_is_wider_than_a_phone_and_dark_mode_is_dark(page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    visit(page, rank(make_field(["A" * 80, *TEAMS[:3]], title="B" * 60)))
+    for path in Path("site").rglob("*.html"):
+        page.goto(path.resolve().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 28)"
+
+
+@pytest.mark.parametrize(
+    ("runs", "options"),
+    [
+        ({"only": list("xxyy")}, {}),
+        ({"refused": ["q"]}, {}),
+        ({"a": list("xxyy"), "b": list("xxyy")}, {}),
+        ({"a": list("xxyy"), "b": list("xxxy")}, {"disclose": "own"}),
+    ],
+)
+@pytest.mark.parametrize("stats", [True, False])
+def test_odd_boards_still_make_a_site(page, runs, options, stats):
+    visit(page, rank(make_task(), runs, stats=stats), **options)
+    assert "gold:" in page.locator("footer code").inner_text()
