@@ -25,6 +25,10 @@ _ESCAPES = str.maketrans(
 )
 _SIGNS = "ßæÆøØœŒłŁı–—‘’“”…°±×"  # noqa: RUF001
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_FIT = (
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
+    r"\usebox0"
+)
 _UNICODE_TEXT = r"""% \unicodetext prints text that the font has, and a spelling in ASCII otherwise.
 % If your preamble sets up these scripts, add: \newcommand{\unicodetext}[3]{#1}
 \providecommand{\unicodetext}[3]{\ifdefined\Umathcode\iffontchar\font#2 #1\else#3\fi\else#3\fi}
@@ -34,7 +38,7 @@ _UNICODE_TEXT = r"""% \unicodetext prints text that the font has, and a spelling
 def render(tables: Sequence[Table]) -> bytes:
     body = "\n".join(map(_table, tables))
     macro = _UNICODE_TEXT if r"\unicodetext{" in body else ""
-    return f"% Needs \\usepackage{{booktabs}}.\n{macro}{body}".encode()
+    return f"% Needs \\usepackage{{booktabs}}. With graphicx, a wide table shrinks to fit.\n{macro}{body}".encode()
 
 
 def _table(table: Table) -> str:
@@ -42,7 +46,8 @@ def _table(table: Table) -> str:
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\small",
-        rf"\caption{{{_escape(table.title)}}}",
+        rf"\caption{{{_escape(table.title)}}}\smallskip",
+        r"\sbox0{%",
         rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in columns)}}}",
         r"\toprule",
         " & ".join(_escape(column.formal or column.heading or "") for column in columns) + r" \\",
@@ -51,7 +56,7 @@ def _table(table: Table) -> str:
     for row in table.shown_rows:
         lines += [r"\midrule"] * (row.rule_above and lines[-1] != r"\midrule")
         lines.append(" & ".join(_cell(table, row, column) for column in columns) + r" \\")
-    lines += [r"\bottomrule", r"\end{tabular}"]
+    lines += [r"\bottomrule", r"\end{tabular}}", _FIT]
     if table.notes:
         # A signature is one long word, so it may break after its separators.
         notes = (

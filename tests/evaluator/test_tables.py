@@ -66,7 +66,7 @@ def test_the_latex_compiles(engine, board, needs):
         analyze(load_task()),
     )
     body = "\\clearpage\n".join(result.render("latex") for result in results)
-    start = r"\documentclass{article}\usepackage[a2paper]{geometry}\usepackage{booktabs}"
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}"
     write("paper.tex", f"{start}\\begin{{document}}\n{body}\\end{{document}}")
     made = subprocess.run([engine, "-halt-on-error", "paper.tex"], capture_output=True, input=b"")
     assert made.returncode == 0, made.stdout.decode(errors="replace")[-2000:]
@@ -74,7 +74,7 @@ def test_the_latex_compiles(engine, board, needs):
     assert all(
         text in printed for text in ("<b>x</b>", "=1+1", "b&50%", "x|y", "U+5317", "input{x}")
     )
-    assert b"Missing character" not in Path("paper.log").read_bytes()
+    assert not re.search(rb"Missing character|Overfull .hbox", Path("paper.log").read_bytes())
 
 
 def test_the_best_official_score_is_bold(board):
