@@ -102,7 +102,10 @@ class Comparison(Result):
             Column("signature", None),
         )
         title = f"A is {self.a} and B is {self.b}, on {task}: {counted(self.items, 'scored item')}"
-        summary = Table("comparison", title, columns, (Row(vars(self)),), (self.verdict,))
+        notes = [self.verdict]
+        if (self.p_value <= ALPHA) == (self.interval[0] <= 0 <= self.interval[1]):
+            notes.append("This is a close call. The interval is approximate, so go by the test.")
+        summary = Table("comparison", title, columns, (Row(vars(self)),), tuple(notes))
         lead = self.differences.lead
         title = (
             f"They differ on {counted(len(lead), 'item')}: A is better on {(lead > 0).sum():,}, "

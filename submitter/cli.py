@@ -11,7 +11,7 @@ import evaluator
 import submitter
 from baselines import SYSTEMS
 from evaluator.cli.common import PATH, Commands, seed_option, task_options, tell
-from evaluator.cli.output import Output, report_option
+from evaluator.cli.output import Output, text_or_json_option
 from evaluator.tables import Column, Row, Table, as_json, render
 
 
@@ -27,7 +27,7 @@ def submit() -> None:
 @click.option(
     "--schema", is_flag=True, help="Print the JSON Schema of a run's row or, alone, of a task file."
 )
-@report_option
+@text_or_json_option
 def tasks(name: str | None, task: str | None, schema: bool, format: str) -> None:
     """List the built-in tasks, or show a task's rules, labels and format.
 
@@ -66,7 +66,7 @@ def tasks(name: str | None, task: str | None, schema: bool, format: str) -> None
 )
 @click.option("--out", type=PATH, default="preds.csv", help="The run; its extension is its format.")
 @seed_option
-@report_option
+@text_or_json_option
 def make(system: str, out: Path, seed: int, format: str, **naming: Any) -> None:
     """Train a baseline, score it on dev, and write its checked run.
 
@@ -83,7 +83,7 @@ def make(system: str, out: Path, seed: int, format: str, **naming: Any) -> None:
 @submit.command()
 @click.argument("file", type=PATH)
 @task_options("test")
-@report_option
+@text_or_json_option
 def check(file: Path, format: str, **naming: Any) -> None:
     """Check a run as the organizers will, and list all of its faults.
 
@@ -102,7 +102,7 @@ def check(file: Path, format: str, **naming: Any) -> None:
 @click.option(
     "--out", type=PATH, default="submission.zip", help="The zip or, by its extension, a bare table."
 )
-@report_option
+@text_or_json_option
 def pack(file: Path, out: Path, format: str, **naming: Any) -> None:
     """Check a run and write it as the official zip.
 

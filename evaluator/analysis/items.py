@@ -41,7 +41,12 @@ def item_tables(
             gold.names(shown),
             truth.select(shown).cells(),
             right[shown].tolist(),
-            np.where(votes[shown] > 0, truth.with_codes(rival[shown]).cells(), "").tolist(),
+            [
+                cell or "(none)"
+                for cell in np.where(
+                    votes[shown] > 0, truth.with_codes(rival[shown]).cells(), ""
+                ).tolist()
+            ],
             votes[shown].tolist(),
             (
                 text if len(text) <= _TEXT_SHOWN else text[: _TEXT_SHOWN - 3] + "..."

@@ -13,6 +13,7 @@ from evaluator.statistics.permutation import TIE
 from evaluator.tables import Column, Row, Table
 from schemas.arrays import Floats, Ints, Strings, distinct, numbers
 from schemas.columns import item_column, other_columns
+from schemas.errors import InputError
 
 MOST_SLICES = 12
 Slicing = tuple[list[str], Ints]
@@ -26,9 +27,20 @@ def slice_tables(
         length = numbers(pc.utf8_length(texts))
         yield _table(scorer, runs, "length", "text length in characters", _quarters(length))
     for name in by or other_columns(scorer.gold):
-        values, value_of_item = distinct(item_column(scorer.task, scorer.gold, [name]))
+        try:
+            values, value_of_item = distinct(item_column(scorer.task, scorer.gold, [name]))
+        except InputError:
+            if by:
+                raise
+            continue
         if by or 1 < len(values) <= MOST_SLICES:
-            yield _table(scorer, runs, name, name, _slicing(values, value_of_item))
+            yield _table(
+                scorer,
+                runs,
+                "length-column" if name == "length" else name,
+                name,
+                _slicing(values, value_of_item),
+            )
 
 
 def _slicing(values: list[str], value_of_item: Ints) -> Slicing:
@@ -52,7 +64,11 @@ def _quarters(amounts: Ints | Floats) -> Slicing:
     cuts = np.quantile(amounts, [0.25, 0.5, 0.75], method="lower")
     quarters = np.unique(np.searchsorted(cuts, amounts), return_inverse=True)[1]
     parts = (amounts[quarters == n] for n in range(quarters.max() + 1))
-    return [f"{part.min():.10g} to {part.max():.10g}" for part in parts], quarters
+    return [f"{_number(part.min())} to {_number(part.max())}" for part in parts], quarters
+
+
+def _number(amount: float) -> str:
+    return repr(float(amount)).removesuffix(".0")
 
 
 def _table(scorer: Scorer, runs: Sequence[Scored], key: str, what: str, slicing: Slicing) -> Table:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 digits_option = click.option(
     "--digits", type=click.IntRange(0, 12), default=4, help="Decimals in tables for people."
 )
-report_option = click.option(
+text_or_json_option = click.option(
     "--format", type=click.Choice(["text", "json"]), default="text", help="How to print the result."
 )
 
@@ -34,6 +34,7 @@ class Output:
 
     def emit(self, result: Result, inputs: Iterable[Path] = ()) -> None:
         """Print the result's notices, then print the result or write it."""
+        from evaluator.publishing.folders import check_apart
         from schemas.files import write_files
 
         tell_notices(result.notices)
@@ -42,6 +43,7 @@ class Output:
         if self.path is None:
             click.echo(content.decode() if format == "text" else content, nl=False)
         else:
+            check_apart(self.path, "result")
             write_files({self.path: content}, inputs)
             tell(f"Wrote {self.path}.")
 

@@ -40,9 +40,11 @@ def report(
     """
     if everyone == (team is not None):
         raise click.UsageError("Give either --team or --all.")
+    from evaluator.publishing.disclosure import cautions
+
     task = take_task(settings)
     board = evaluator.rank(task, progress=tell, **settings)
-    tell_notices(board.notices)
+    tell_notices([*board.notices, *cautions(task, board, disclose)])
     if team is not None:
         output.emit(evaluator.report(board, team, disclose=disclose), board.inputs)
         return
@@ -70,9 +72,11 @@ def publish(out: Path, disclose: Any, digits: int, **settings: Any) -> None:
     Example:
       evaluate publish --out site --disclose pseudonyms
     """
+    from evaluator.publishing.disclosure import cautions
+
     task = take_task(settings)
     board = evaluator.rank(task, progress=tell, **settings)
-    tell_notices(board.notices)
+    tell_notices([*board.notices, *cautions(task, board, disclose)])
     tell(*map(str, board.refused))
     page = evaluator.publish(board, out, disclose=disclose, digits=digits)
     tell(f"Wrote the site, which discloses: {disclose or task.disclose}.")

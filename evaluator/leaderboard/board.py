@@ -13,8 +13,9 @@ from evaluator.leaderboard import board_tables
 from evaluator.leaderboard.field import PerTeam, Refused
 from evaluator.result import Result
 from evaluator.statistics.intervals import Interval
-from evaluator.statistics.wins import Wins
+from evaluator.statistics.wins import ALPHA, Wins
 from evaluator.tables import Table
+from schemas.errors import counted
 from schemas.task import Disclosure, Published
 
 
@@ -48,8 +49,8 @@ class Standing:
 class Board(Result):
     """``rows`` is the board. ``runs`` holds every scored run, ranked among all official runs.
 
-    ``wins`` is about the ranked rows, in their order. ``mean`` and ``median`` are None for each
-    metric while no team has a counted run.
+    ``units`` counts the items, or their groups. ``wins`` is about the ranked rows, in their order.
+    ``mean`` and ``median`` are None for each metric while no team has a counted run.
     """
 
     task: str
@@ -64,6 +65,7 @@ class Board(Result):
     refused: tuple[Refused, ...] = ()
     wins: Wins | None = field(default=None, repr=False, compare=False)
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
+    units: int = 0
     grouped_by: str | None = None
     published: tuple[Published, ...] = ()
     disclose: Disclosure = "names"
@@ -80,6 +82,15 @@ class Board(Result):
     @property
     def ranked(self) -> list[Standing]:
         return [row for row in self.rows if row.rank]
+
+    @property
+    def too_few_units(self) -> str:
+        """A sentence, if there are so few items or groups that no test could find a win."""
+        pairs = len(self.ranked) * (len(self.ranked) - 1) / 2
+        if not self.wins or pairs * 2.0 ** (1 - self.units) <= ALPHA:
+            return ""
+        units = counted(self.units, "group" if self.grouped_by else "item")
+        return f"With only {units}, no test can show a win on a board of this size."
 
     @property
     def heading(self) -> str:

@@ -37,7 +37,10 @@ _OUT_OF_PHASE = Phase("outside every phase", official=False)
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One run of one team. A run that is not ``official`` is a post-evaluation run."""
+    """One run of one team. A run that is not ``official`` is a post-evaluation run.
+
+    ``split`` is the part of the gold that its phase scores.
+    """
 
     team: str
     run: str
@@ -47,6 +50,7 @@ class Entry:
     official: bool = True
     submitted_at: datetime | None = None
     file: str = ""
+    split: str | None = None
 
     @property
     def status(self) -> str:
@@ -173,6 +177,7 @@ def _described(task: Task, entry: Entry, fields: dict[str, str]) -> Entry:
         description=fields["description"],
         baseline=folded(fields["baseline"]) in _YES,
         official=phase.official,
+        split=phase.split,
         submitted_at=moment,
     )
 

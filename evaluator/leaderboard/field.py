@@ -92,6 +92,12 @@ def score_field(
     entries, notices = (
         find_entries(task, Path(runs)) if isinstance(runs, str | PathLike) else (_entries(runs), [])
     )
+    elsewhere = [entry for entry in entries if entry.split not in (None, scorer.gold.split)]
+    if elsewhere and split is None:
+        entries = [entry for entry in entries if entry not in elsewhere]
+        notices.append(
+            f"Left out {counted(len(elsewhere), 'run')} of phases that score another split."
+        )
     outcomes = parallel_map(partial(_score, scorer), entries, "Scoring runs", progress)
     scored = [
         run
@@ -102,7 +108,7 @@ def score_field(
     ]
     notices += [notice for run in scored for notice in run.notices] + _over_quota(task, scored)
     refused = tuple(outcome for outcome in outcomes if isinstance(outcome, Refused))
-    paths = [runs, *(entry.source for entry in entries)]
+    paths = [runs, runs_folder(task), *(entry.source for entry in entries)]
     inputs = tuple(Path(path) for path in paths if isinstance(path, str | PathLike))
     return Field(scorer, tuple(scored), refused, task.inputs + inputs, (*scorer.notices, *notices))
 

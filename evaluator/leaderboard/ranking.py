@@ -64,6 +64,7 @@ def rank(
         refused=field.refused,
         wins=wins,
         labels=task.labels,
+        units=len(scorer.gold) if scorer.groups is None else int(scorer.groups.max()) + 1,
         grouped_by=task.columns.get("group", (None,))[0],
         published=() if task.sample else task.published,
         disclose=task.disclose,
@@ -97,7 +98,7 @@ def _standings(
             description=run.entry.description,
             file=run.entry.file,
             number=numbers[run],
-            by_label=label_scores(run.pairs),
+            by_label=tuple(score for score in label_scores(run.pairs) if score.support),
         )
         for run in sorted(runs, key=place)
     }

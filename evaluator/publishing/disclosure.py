@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from hashlib import blake2s
 from typing import get_args
 
 from evaluator.leaderboard.board import Board, Standing
 from evaluator.leaderboard.field import Refused
 from evaluator.statistics.wins import Wins
-from schemas.task import Disclosure
+from schemas.errors import quoted
+from schemas.task import Disclosure, Task
 
 _NO_REASON = "it could not be scored."
 
@@ -33,6 +36,16 @@ def disclosed(board: Board, mode: Disclosure | None = None, reader: str | None =
         )
         return replace(board, rows=rows, runs=runs, wins=None)
     return _under_pseudonyms(board, reader) if mode == "pseudonyms" else board
+
+
+def cautions(task: Task, board: Board, mode: Disclosure | None) -> Iterator[str]:
+    """What the scores themselves give away, for the organizer who is about to send them."""
+    now = datetime.now(UTC)
+    for phase in task.phases:
+        if phase.official and phase.closes and phase.is_open(now):
+            yield f"The phase {quoted(phase.name)} is still open, and scores hint at the gold."
+    if (mode or board.disclose) == "own" and sum(row.counted for row in board.rows) <= 3:
+        yield "With so few teams, the mean and median let a team work out the others' scores."
 
 
 def pseudonyms(board: Board) -> dict[str, str]:

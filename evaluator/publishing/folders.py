@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from hashlib import blake2s
 from pathlib import Path
@@ -17,17 +18,22 @@ _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d|index")
 
 
 def file_names(teams: Iterable[str]) -> dict[str, str]:
-    """A name for each team that is safe on every file system and in an address."""
-    names: dict[str, str] = {}
-    taken = set()
-    for team in sorted(teams):
-        plain = unicodedata.normalize("NFKD", team).encode("ascii", "ignore").decode()
-        name = re.sub(r"[^a-z0-9]+", "-", plain.lower()).strip("-")[:60]
-        if not name or name in taken or _RESERVED.fullmatch(name):
-            name = f"{name or 'team'}-{blake2s(team.encode(), digest_size=4).hexdigest()}"
-        names[team] = name
-        taken.add(name)
-    return names
+    """A name for each team that is safe on every file system and in an address.
+
+    Teams that would share a name all get a suffix, so that no file passes from one to another.
+    """
+    plain = {team: unicodedata.normalize("NFKD", team).encode("ascii", "ignore") for team in teams}
+    names = {
+        team: re.sub(r"[^a-z0-9]+", "-", text.decode().lower()).strip("-")[:60]
+        for team, text in sorted(plain.items())
+    }
+    uses = Counter(names.values())
+    return {
+        team: name
+        if name and uses[name] == 1 and not _RESERVED.fullmatch(name)
+        else f"{name or 'team'}_{_hash(team.encode())[:8]}"
+        for team, name in names.items()
+    }
 
 
 def write_folder(
@@ -35,43 +41,53 @@ def write_folder(
 ) -> None:
     """Write the files, and remove those of the last time that are not among them.
 
-    So a page that once named a team does not outlive a stricter disclosure. Files of the user's
-    own, such as .git or CNAME, are left alone.
+    So a page that once named a team does not outlive a stricter disclosure. A file that the user
+    made or changed is never replaced or removed.
     """
     inputs = tuple(inputs)
     for source in inputs:
         if real(source).is_relative_to(real(folder)):
             cause = f"the folder holds {source.name}, which must not go out with the {kind}"
             raise refusal(folder, cause, "Name a folder of its own with --out.")
-    earlier = _earlier(folder, kind)
-    foreign = [name for name in contents if name not in earlier and (folder / name).exists()]
-    if foreign:
-        cause = f"the folder has other files by the same names: {listing(foreign)}"
-        raise refusal(folder, cause, "Move them, or name another folder with --out.")
-    listed = json.dumps({"kind": kind, "files": sorted(contents)}, indent=0).encode()
+    check_apart(folder, kind)
+    earlier = _read_list(folder / _LIST)[1] if (folder / _LIST).is_file() else {}
+    theirs = [
+        name
+        for name in {**contents, **earlier}
+        if (folder / name).is_file() and _hash((folder / name).read_bytes()) != earlier.get(name)
+    ]
+    if theirs:
+        cause = (
+            f"it holds files of your own, or with your changes, that would go: {listing(theirs)}"
+        )
+        raise refusal(folder, cause, "Move them away, or name another folder with --out.")
+    hashes = {name: _hash(content) for name, content in contents.items()}
+    listed = json.dumps({"kind": kind, "files": hashes}, indent=0).encode()
     files = {folder / name: content for name, content in (*contents.items(), (_LIST, listed))}
     write_files(files, inputs)
-    for name in earlier - set(contents):
+    for name in earlier.keys() - contents.keys():
         if real(folder / name).is_relative_to(real(folder)):
             (folder / name).unlink(missing_ok=True)
 
 
-def _earlier(folder: Path, kind: str) -> set[str]:
-    """The files written the last time. Private reports and a public site never share a folder."""
-    for above in (folder, *real(folder).parents):
-        if not (above / _LIST).is_file():
-            continue
-        try:
-            written = json.loads((above / _LIST).read_bytes())
-            other, files = written["kind"], set(written["files"])
-        except (ValueError, KeyError, TypeError):
-            raise refusal(above / _LIST, "the file is damaged", "Remove its folder.") from None
-        if other != kind:
-            raise refusal(above, f"the folder holds the {other}", "Name another with --out.")
-        if above is folder:
-            return files
-    if kind == "site" and any(
-        json.loads(inner.read_bytes()).get("kind") != kind for inner in folder.glob(f"**/{_LIST}")
-    ):
-        raise refusal(folder, "the folder holds private reports", "Name another with --out.")
-    return set()
+def check_apart(path: Path, kind: str) -> None:
+    """Refuse to put anything else into the public site, or the site around private reports."""
+    lists = [above / _LIST for above in (real(path), *real(path).parents)]
+    lists += path.glob(f"**/{_LIST}") if kind == "site" else []
+    for found in filter(Path.is_file, lists):
+        other = _read_list(found)[0]
+        if other != kind and "site" in (kind, other):
+            what = "the site, which is public" if other == "site" else f"private {other}"
+            raise refusal(found.parent, f"the folder holds {what}", "Choose another --out.")
+
+
+def _read_list(path: Path) -> tuple[str, dict[str, str]]:
+    try:
+        written = json.loads(path.read_bytes())
+        return written["kind"], dict(written["files"])
+    except (ValueError, KeyError, TypeError):
+        raise refusal(path, "the file is damaged", "Remove its folder.") from None
+
+
+def _hash(content: bytes) -> str:
+    return blake2s(content, digest_size=8).hexdigest()

@@ -133,10 +133,14 @@ def write_reports(
     digits: int = 4,
 ) -> dict[str, Path]:
     """Write a private report for each team into a folder, and return each team's file."""
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     names = {team: name + FORMATS[format] for team, name in file_names(teams_of(board)).items()}
-    contents = {
-        name: report(board, team, disclose=disclose).to_bytes(format, table=table, digits=digits)
-        for team, name in names.items()
-    }
+    contents = {}
+    for team, name in names.items():
+        own = report(board, team, disclose=disclose)
+        # A team with no counted run has no scores by label, and is told why in its main table.
+        scoreless = table == "labels" and not any(run.counted for run in own.runs)
+        contents[name] = own.to_bytes(format, table=None if scoreless else table, digits=digits)
     write_folder(Path(out), contents, "reports", board.inputs)
     return {team: Path(out) / name for team, name in names.items()}

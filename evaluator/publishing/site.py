@@ -127,6 +127,8 @@ def _downloads(board: Board, digits: int) -> Iterator[tuple[str, str, str, bytes
     for key in (key for key in keys if key != "pairs" or len(board.ranked) <= MOST_ROWS):
         table = replace(board.table(key), digits=digits)
         for format, label in _FORMATS.items():
+            if key == "pairs" and format == "latex":
+                continue  # Far longer than a page.
             whole = key == "board" and format == "json"
             content = board.to_bytes(format) if whole else tables.render([table], format)
             yield _TABLES[key], label, key + tables.FORMATS[format], content

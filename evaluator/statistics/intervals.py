@@ -61,8 +61,8 @@ def difference_interval(
 
 
 def _unit(groups: Ints | None) -> float:
-    """How many items an item of the prior stands for: as many as a group has."""
-    return 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)
+    """How many items an item of the prior stands for: as many as an average item's group has."""
+    return 1.0 if groups is None else float(np.bincount(groups)[groups].mean())
 
 
 def _interval(measure: Measure, total: Floats, draws: Floats, unit: float, seed: int) -> Interval:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -68,29 +69,36 @@ def find_wins(
     needed, width = int(size * (size - 1) / ALPHA).bit_length(), runs[0].width
     by_draws = needed <= most_bits(width)
     bits = max(needed, most_bits(width * _SPARE_WORK))
-    given_up = np.zeros(len(p_values), bool)
-    pending = np.flatnonzero(p_values * len(p_values) > _SHARE_FOR_BOUNDS * ALPHA).tolist()
-    for stage in [*range(10, bits - 1, 3), bits] if by_draws else []:
 
-        def test(pair: int, stage: int = stage) -> Test:
-            a, b = contenders[first[pair]], contenders[second[pair]]
-            return permutation_test(measure, a, b, units, stage, seed)
+    def test(pair: int, bits: int) -> Test:
+        a, b = contenders[first[pair]], contenders[second[pair]]
+        return permutation_test(measure, a, b, units, bits, seed)
 
-        tests = dict(
-            zip(pending, parallel_map(test, pending, "Testing pairs", progress), strict=True)
-        )
-        # With n pairs given up, Holm's level for any other pair is at most alpha / (n + 1).
-        for pair in sorted(tests, key=lambda pair: -tests[pair].p_value):
-            level = ALPHA / (given_up.sum() + 1)
-            p_values[pair] = tests[pair].p_value
-            given_up[pair] = tests[pair].extreme > 2 * level * tests[pair].draws + 10
-        pending = [pair for pair in pending if not given_up[pair] and not tests[pair].exact]
+    given_up = _draw_by_stages(p_values, test, bits, progress) if by_draws else False
     real = holm(np.where(given_up, 1, p_values), ALPHA * (1 - _SHARE_FOR_BOUNDS * by_draws))
     matrix, differ = np.ones((size, size)), np.zeros((size, size), bool)
     matrix[first, second] = matrix[second, first] = p_values
     differ[first, second] = differ[second, first] = real
     scores = np.array([measure.value(run.total) for run in runs])
     return Wins(matrix, differ & (scores[:, None] > scores), 2**bits - 1 if by_draws else 0)
+
+
+def _draw_by_stages(
+    p_values: Floats, test: Callable[..., Test], bits: int, progress: Progress
+) -> Flags:
+    """Replace the bounds that are not tiny by tests, and return the pairs given up as no win."""
+    given_up = np.zeros(len(p_values), bool)
+    pending = np.flatnonzero(p_values * len(p_values) > _SHARE_FOR_BOUNDS * ALPHA).tolist()
+    for stage in [*range(10, bits - 1, 3), bits]:
+        outcomes = parallel_map(partial(test, bits=stage), pending, "Testing pairs", progress)
+        tests = dict(zip(pending, outcomes, strict=True))
+        # With n pairs given up, Holm's level for any other pair is at most alpha / (n + 1).
+        for pair in sorted(tests, key=lambda pair: -tests[pair].p_value):
+            level = ALPHA / (given_up.sum() + 1)
+            p_values[pair] = tests[pair].p_value
+            given_up[pair] = tests[pair].extreme > 2 * level * tests[pair].draws + 10
+        pending = [pair for pair in pending if not given_up[pair] and not tests[pair].exact]
+    return given_up
 
 
 def holm(p_values: Floats, alpha: float) -> Flags:

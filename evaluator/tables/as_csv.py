@@ -18,5 +18,7 @@ def render(tables: Sequence[Table]) -> bytes:
 
 def _inert(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value
+    if not isinstance(value, str):
+        return value
+    text = value.replace("\r", " ")  # The csv module would leave it unquoted, to end the row.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

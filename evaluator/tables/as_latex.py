@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from evaluator.tables.table import Column, Row, Table, one_line
@@ -25,6 +26,8 @@ _ESCAPES = str.maketrans(
 )
 _SIGNS = "ßæÆøØœŒłŁı–—‘’“”…°±×"  # noqa: RUF001
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ROWS_A_PAGE = 50
+_NEEDS = "% Needs \\usepackage{booktabs}. With graphicx, a wide table shrinks to fit.\n"
 _FIT = (
     r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
     r"\usebox0"
@@ -36,9 +39,20 @@ _UNICODE_TEXT = r"""% \unicodetext prints text that the font has, and a spelling
 
 
 def render(tables: Sequence[Table]) -> bytes:
-    body = "\n".join(map(_table, tables))
+    body = "\n".join(_table(page) for table in tables for page in _pages(table))
     macro = _UNICODE_TEXT if r"\unicodetext{" in body else ""
-    return f"% Needs \\usepackage{{booktabs}}. With graphicx, a wide table shrinks to fit.\n{macro}{body}".encode()
+    return (_NEEDS + macro + body).encode()
+
+
+def _pages(table: Table) -> Iterator[Table]:
+    """A float cannot break, so a long table becomes several."""
+    rows = table.shown_rows
+    for start in range(0, len(rows) or 1, _ROWS_A_PAGE):
+        title = f"{table.title} (continued)" if start else table.title
+        notes = table.notes if start + _ROWS_A_PAGE >= len(rows) else ()
+        yield replace(
+            table, title=title, rows=tuple(rows[start : start + _ROWS_A_PAGE]), notes=notes
+        )
 
 
 def _table(table: Table) -> str:

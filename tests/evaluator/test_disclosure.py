@@ -122,3 +122,20 @@ def test_private_files_never_share_a_folder_with_the_site(board):
     assert "holds the site" in refusal(write_reports, board, "site/reports")
     write("mine/index.html", "my own page")
     assert "index.html" in refusal(publish, board, "mine")
+
+
+def test_no_other_command_writes_into_the_site(board, run):
+    publish(board, "site")
+    assert "public" in run("evaluate analyze --out site/analysis.html", status=1).stderr
+
+
+def test_a_changed_report_is_not_removed(board):
+    path = write_reports(board, "reports")["Mongoose"]
+    path.write_text("my note")
+    assert "mongoose.md" in refusal(write_reports, board, "reports", format="latex")
+
+
+def test_a_file_never_passes_to_a_team_of_a_similar_name():
+    runs = {"a-b": list("xxyy"), "A B": list("xxxx")}
+    first = write_reports(rank(make_task(), {"a-b": runs["a-b"]}), "reports")
+    assert first["a-b"] not in write_reports(rank(make_task(), runs), "reports").values()

@@ -76,3 +76,17 @@ def test_intervals_cover_the_true_score(metric, shares, skill, items):
         low, high = intervals({metric: measure}, Pairs.of(gold, run))[metric]
         covered.append(low <= measure.value(truth) <= high)
     assert np.mean(covered) >= 0.92
+
+
+def test_intervals_cover_the_true_score_when_groups_are_uneven():
+    rng, task = np.random.default_rng(0), numbered_task(2, "accuracy")
+    groups = np.repeat(np.arange(105), [60] * 5 + [1] * 100)
+    gold = Answers.of(task.vocabulary, [1] * 400)
+    measures = {"": METRICS["accuracy"].measure(task, gold)}
+    covered = []
+    for _ in range(100):
+        wrong = rng.random(400) < rng.beta(1.5, 3.5, 105)[groups]
+        run = Answers.of(task.vocabulary, [1, 2], wrong.astype(int))
+        low, high = intervals(measures, Pairs.of(gold, run), groups)[""]
+        covered.append(low <= 0.7 <= high)
+    assert np.mean(covered) >= 0.92

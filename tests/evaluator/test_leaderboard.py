@@ -181,3 +181,18 @@ def test_the_board_is_not_written_over_or_among_its_inputs(task, run):
     run("evaluate score uploads/b.csv --out runs/a.csv", status=1)
     run("evaluate leaderboard --out board.md")
     assert "| Rank |" in Path("board.md").read_text()
+
+
+def test_a_run_for_another_split_gets_no_score_on_this_one():
+    phases = [{"name": "trial", "split": "a", "official": False}, {"name": "test", "split": "b"}]
+    task = make_task("xx", metrics=["accuracy"], phases=phases)
+    write("private/gold.csv", table(["x,a", "x,b"], header="id,label,split"))
+    for name in "12":
+        write(f"runs/team/{name}.csv", table("xx"))
+    write("runs/runs.csv", "file,phase\nteam/1.csv,trial\nteam/2.csv,test\n")
+    board = rank(task)
+    assert [run.run for run in board.runs] == ["2"] and board.items == 1
+
+
+def test_a_board_says_when_no_test_could_find_a_win():
+    assert "With only 4 items" in str(rank(make_task(), {"a": list("xxyy"), "b": list("yyxx")}))

@@ -157,3 +157,8 @@ def test_the_shape_of_aisome():
     ]
     assert grid(rank("aisome", runs, gold=gold).table("runs")) == wanted
     assert grid(rank("aisome", runs, gold=gold, per_team="all", stats=False).table())[:4] == wanted
+
+
+def test_a_long_latex_table_goes_on_in_further_floats():
+    latex = rank(make_field(list("abcdefghijkl"))).render("latex", table="pairs")
+    assert latex.count("begin{table}") == 2 and len(re.findall(r"& (yes|no) ", latex)) == 66
