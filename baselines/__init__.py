@@ -1,5 +1,5 @@
-"""Systems that learn from labelled texts and predict, behind one interface."""
+"""Systems that learn from labelled texts or from a tagged corpus, and then answer."""
 
-from baselines.system import SYSTEMS, Model, System, Training, find_system
+from baselines.system import SYSTEMS, Model, Reading, System, Training, find_system
 
-__all__ = ["SYSTEMS", "Model", "System", "Training", "find_system"]
+__all__ = ["SYSTEMS", "Model", "Reading", "System", "Training", "find_system"]

@@ -10,6 +10,7 @@ import numpy as np
 from evaluator.metrics import Pairs
 from evaluator.metrics.by_label import FORMULAS, label_counts, split_counts
 from evaluator.tables import Column, Row, Table
+from schemas.answers import Answers
 from schemas.arrays import Ints
 
 _NONE = "(none)"
@@ -32,7 +33,10 @@ class LabelScore:
 
 
 def label_scores(pairs: Pairs) -> tuple[LabelScore, ...]:
-    hits, alarms, misses = counts = split_counts(pairs.statistics(label_counts).total)
+    """None for a text task."""
+    if not isinstance(pairs.gold, Answers):
+        return ()
+    hits, alarms, misses = counts = split_counts(pairs.once(label_counts).total)
     scores = [FORMULAS[name](*counts).tolist() for name in ("precision", "recall", "f1")]
     rest = len(pairs.patterns) - hits - alarms - misses
     whole = [column.astype(int).tolist() for column in (hits + misses, *counts, rest)]

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from evaluator.metrics.rouge_scores import tokenizer
 from evaluator.result import Result, subject
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike, load_task
+from schemas.answers import Answers
 from schemas.errors import counted
 from schemas.gold import released_items
 from schemas.items import Items
@@ -31,7 +33,7 @@ class Check(Result):
         title = f"{self.run} is valid for {task}: {counted(self.items, 'item')}"
         columns = Column("label", "Label"), Column("answers", "Answers", "count")
         rows = (Row({"label": label, "answers": count}) for label, count in self.answers.items())
-        return [Table("answers", title, columns, tuple(rows))]
+        return [Table("answers", title, columns if self.answers else (), tuple(rows))]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -45,6 +47,13 @@ def check(task: TaskLike, run: Source, *, test: Source | None = None) -> Check:
 
 
 def summarize(task: Task, items: Items, run: Run) -> Check:
-    counts = dict(zip(task.labels, run.answers.label_counts.tolist(), strict=True))
-    notices = (*task.notices, *items.notices, *run.notices)
-    return Check(task.name, run.source, len(items), counts, task.sample, notices)
+    notices = [*task.notices, *items.notices, *run.notices]
+    counts = {}
+    if isinstance(run.answers, Answers):
+        counts = dict(zip(task.labels, run.answers.label_counts.tolist(), strict=True))
+    elif limit := task.rouge.max_words:
+        tokenize = tokenizer(task.language).tokenize
+        if over := sum(len(tokenize(text)) > limit for text in run.answers.values()):
+            summaries = counted(over, "summary", "summaries")
+            notices.append(f"{run.source}: ROUGE will read only {limit} words of {summaries}.")
+    return Check(task.name, run.source, len(items), counts, task.sample, tuple(notices))

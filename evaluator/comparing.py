@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evaluator.metrics import Pairs
-from evaluator.metrics.by_item import item_scores
+from evaluator.ratings.owners import owner_of
 from evaluator.result import Result, subject
 from evaluator.scorer import Scorer, values_of
 from evaluator.statistics.intervals import Interval, difference_interval
@@ -17,9 +17,9 @@ from evaluator.statistics.wins import ALPHA
 from evaluator.tables import Column, Row, Table
 from evaluator.tables.table import p_text
 from evaluator.tasks import TaskLike, load_task
-from schemas.answers import Answers, shared_sets
 from schemas.arrays import Ints
-from schemas.errors import counted
+from schemas.coded import Coded, shared_sets
+from schemas.errors import counted, refusal
 from schemas.gold import Gold, read_gold
 from schemas.runs import check_run
 from schemas.task import Source
@@ -32,8 +32,8 @@ class Differences:
 
     gold: Gold
     rows: Ints
-    a: Answers
-    b: Answers
+    a: Coded[Any]
+    b: Coded[Any]
     lead: Ints
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class Comparison(Result):
     @property
     def verdict(self) -> str:
         """What the test means, in one sentence."""
-        if not self.differences:
+        if not self.differences and not self.difference:
             return "A and B give the same answer to every scored item, so neither is better."
         leader, other = "AB" if self.difference > 0 else "BA"
         p = p_text(self.p_value)
@@ -115,7 +115,9 @@ class Comparison(Result):
         rows = tuple(map(Row, self.differences.records(self.limit)))
         notes = [f"The first {len(rows)} are shown; --limit 0 shows all."] * (len(rows) < len(lead))
         notes.append(f"Signature: {self.signature}")
-        items = tuple(Column(*pair) for pair in names.items())
+        items = tuple(
+            Column(key, name, "text" if key == "id" else "excerpt") for key, name in names.items()
+        )
         return [summary, Table("differences", title, items, rows, tuple(notes))]
 
     def to_dict(self) -> dict[str, Any]:
@@ -142,10 +144,13 @@ def compare(
     task = load_task(task, gold=gold, test=test, metric=metric)
     scorer = Scorer(task, read_gold(task, split))
     runs = [check_run(task, source, scorer.gold.items) for source in (a, b)]
-    first, second = map(scorer.pairs, runs)
+    first, second = map(scorer.pairs, runs, (owner_of(task, a), owner_of(task, b)))
     name, measure = task.metrics[0], scorer.ranking
     score_a, score_b = (values_of({name: measure}, pairs)[name] for pairs in (first, second))
-    ours, theirs = first.statistics(measure.statistic), second.statistics(measure.statistic)
+    if score_a is None or score_b is None:
+        source = runs[score_a is not None].source
+        raise refusal(source, f"the run has no ratings for {name}", "Compare by another --metric.")
+    ours, theirs = first.once(measure.statistic), second.once(measure.statistic)
     outcome = paired_test(scorer, first, second, seed)
     return Comparison(
         task.name,
@@ -160,7 +165,7 @@ def compare(
         difference_interval(measure, ours, theirs, scorer.groups, seed),
         outcome.p_value,
         outcome.exact,
-        _differences(scorer.gold, first, second),
+        _differences(scorer, first, second),
         limit,
         task.sample,
         (*scorer.notices, *runs[0].notices, *runs[1].notices),
@@ -169,12 +174,12 @@ def compare(
 
 def paired_test(scorer: Scorer, first: Pairs, second: Pairs, seed: int) -> Test:
     measure = scorer.ranking
-    a, b = (Contender(pairs.statistics(measure.statistic)) for pairs in (first, second))
+    a, b = (Contender(pairs.once(measure.statistic)) for pairs in (first, second))
     return permutation_test(measure, a, b, scorer.units, most_bits(a.statistics.width), seed)
 
 
-def _differences(gold: Gold, first: Pairs, second: Pairs) -> Differences:
+def _differences(scorer: Scorer, first: Pairs, second: Pairs) -> Differences:
     a, b = shared_sets([first.answers(), second.answers()])
     rows = np.flatnonzero(a.codes != b.codes)
-    lead = np.sign(item_scores(first)[rows] - item_scores(second)[rows]).astype(int)
-    return Differences(gold, rows, a, b, lead)
+    gaps = np.nan_to_num(scorer.item_scores(first) - scorer.item_scores(second))
+    return Differences(scorer.gold, rows, a, b, np.sign(gaps[rows]).astype(int))

@@ -4,32 +4,49 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from evaluator.metrics import Measure, Pairs, metrics_of
+from evaluator.metrics.by_item import item_overlaps
 from schemas.answers import Answers
-from schemas.arrays import Ints, lengths
+from schemas.arrays import Floats, Ints, lengths
+from schemas.coded import Coded
 from schemas.columns import item_column
 from schemas.errors import listing, quoted
 from schemas.gold import Gold
 from schemas.ids import fingerprints
+from schemas.ratings import Owner
 from schemas.runs import Run
 from schemas.task import Task
+
+Scores = dict[str, float | None]
+"""Each metric's value. A rating criterion has None for a run that is unrated."""
 
 RULES_VERSION = 1
 """Raised whenever the same files and settings could give another score."""
 
 
-def measures_of(task: Task, gold: Answers) -> dict[str, Measure]:
+def measures_of(task: Task, gold: Coded[Any]) -> dict[str, Measure]:
     return {metric.name: metric.measure(task, gold) for metric in metrics_of(task)}
 
 
-def values_of(measures: dict[str, Measure], pairs: Pairs) -> dict[str, float]:
-    return {
-        name: float(measure.value(pairs.statistics(measure.statistic).total))
-        for name, measure in measures.items()
-    }
+def values_of(measures: dict[str, Measure], pairs: Pairs) -> Scores:
+    return {name: each.score(pairs.once(each.statistic).total) for name, each in measures.items()}
+
+
+def first_score(scores: Scores) -> float:
+    """The metric that ranks, and less than any score if the run is unrated on it."""
+    value = next(iter(scores.values()))
+    return -np.inf if value is None else value
+
+
+def text_scores(measure: Measure, pairs: Pairs) -> Floats:
+    """Each item's value of a metric that is a mean over items, and NaN where it has none."""
+    statistics = pairs.once(measure.statistic)
+    sums = statistics.sum_by(pairs.patterns, np.arange(len(pairs.patterns)), len(pairs.patterns))
+    return np.where(sums.any(axis=1), measure.value(sums), np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +76,15 @@ class Scorer:
         """What a test swaps as one: each item's group, or else its own place in a fixed order."""
         return np.argsort(np.argsort(self.gold.keys())) if self.groups is None else self.groups
 
-    def pairs(self, run: Run) -> Pairs:
+    def pairs(self, run: Run, owner: Owner | None = None) -> Pairs:
         """The run beside the gold. Decoys end here."""
-        return Pairs.of(self.gold.answers, run.answers.select(self.gold.scored))
+        return Pairs.of(self.gold.answers, run.answers.select(self.gold.scored), owner)
+
+    def item_scores(self, pairs: Pairs) -> Floats:
+        """How good each scored item's answer is: its share of labels, or its first metric."""
+        if not self.task.is_text:
+            return item_overlaps(pairs)
+        return text_scores(self.ranking, pairs)
 
     @cached_property
     def signature(self) -> str:
@@ -81,7 +104,8 @@ class Scorer:
     def notices(self) -> tuple[str, ...]:
         """What the organizer should know about the gold. They are not for participants."""
         task, notices = self.task, self.task.notices + self.gold.notices
-        absent = self.gold.answers.absent_labels()
+        answers = self.gold.answers
+        absent = answers.absent_labels() if isinstance(answers, Answers) else []
         if not absent:
             return notices
         notice = f"{listing(list(map(quoted, absent)))} never occur{'s' * (len(absent) == 1)}"

@@ -8,8 +8,9 @@ from typing import Any
 
 from evaluator import breakdown
 from evaluator.breakdown import Confusion, LabelScore
+from evaluator.ratings.owners import owner_of, unrated_notices
 from evaluator.result import Result, subject
-from evaluator.scorer import Scorer, values_of
+from evaluator.scorer import Scorer, Scores, values_of
 from evaluator.statistics.intervals import Interval, intervals
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike, load_task
@@ -30,7 +31,7 @@ class Score(Result):
     run: str
     items: int
     signature: str
-    metrics: dict[str, float]
+    metrics: Scores
     intervals: dict[str, Interval]
     per_class: tuple[LabelScore, ...] = field(repr=False)
     confusion: Confusion | None = field(repr=False, compare=False)
@@ -38,14 +39,16 @@ class Score(Result):
     notices: tuple[str, ...] = ()
 
     @property
-    def interval(self) -> Interval:
+    def interval(self) -> Interval | None:
         """The interval of the first metric, which ranks."""
-        return next(iter(self.intervals.values()))
+        return self.intervals.get(next(iter(self.metrics)))
 
     def tables(self) -> list[Table]:
         task = subject(self.task, self.sample)
         title = f"{self.run} on {task}: {counted(self.items, 'scored item')}"
         summary = metric_table(title, self.metrics, self.intervals, self.signature)
+        if not self.per_class:
+            return [replace(summary, notes=(f"Signature: {self.signature}",))]
         if self.confusion is None:
             matrix = breakdown.binary_confusion_table(self.per_class)
         else:
@@ -62,7 +65,7 @@ class Score(Result):
 
 
 def metric_table(
-    title: str, metrics: dict[str, float], spans: dict[str, Interval], signature: str = ""
+    title: str, metrics: Scores, spans: dict[str, Interval], signature: str = ""
 ) -> Table:
     columns = (
         Column("metric", "Metric"),
@@ -71,7 +74,7 @@ def metric_table(
         *[Column("signature", None)] * bool(signature),
     )
     rows = (
-        Row({"metric": name, "score": value, "interval": spans[name], "signature": signature})
+        Row({"metric": name, "score": value, "interval": spans.get(name), "signature": signature})
         for name, value in metrics.items()
     )
     return Table("metrics", title, columns, tuple(rows))
@@ -93,16 +96,17 @@ def score(
         scorer = Scorer(task, read_gold(task, split))
         signature = helper.submit(lambda: scorer.signature)
         checked = match_run(draft.result(), scorer.gold.items)
-    pairs = scorer.pairs(checked)
+    pairs = scorer.pairs(checked, owner_of(task, run))
+    metrics = values_of(scorer.measures, pairs)
     return Score(
         task.name,
         checked.source,
         len(scorer.gold),
         signature.result(),
-        values_of(scorer.measures, pairs),
+        metrics,
         intervals(scorer.measures, pairs, scorer.groups, seed),
         breakdown.label_scores(pairs),
-        None if task.multi_label else Confusion.of(pairs),
+        Confusion.of(pairs) if task.kind == "single-label" else None,
         task.sample,
-        scorer.notices + checked.notices,
+        (*scorer.notices, *checked.notices, *unrated_notices(task, [metrics])),
     )

@@ -13,7 +13,7 @@ from schemas.errors import InputError, listing, refusal
 from schemas.items import read_test
 from schemas.runs import read_run
 from schemas.task import Source, Task
-from schemas.task_file import builtin_names, builtin_task, find_task
+from schemas.task_file import builtin_names, builtin_task, find_task, metric_name
 
 TaskLike: TypeAlias = Task | str | PathLike[str]
 
@@ -25,12 +25,14 @@ def load_task(
     dev: Source | None = None,
     test: Source | None = None,
     gold: Source | None = None,
+    corpus: Source | None = None,
+    ratings: Source | None = None,
     metric: str | None = None,
 ) -> Task:
     """A task from a built-in name, a folder or a task file; by default from ``./task.yaml``.
 
-    ``train``, ``dev``, ``test`` and ``gold`` replace the task's files with paths, DataFrames or
-    lists. ``metric`` is put first, so that it ranks.
+    ``metric`` is put first, so that it ranks. The other arguments replace the task's files with
+    paths, DataFrames or lists.
     """
     if not isinstance(task, Task | str | PathLike | None):
         cause = f"a {type(task).__name__} is not a task"
@@ -40,9 +42,14 @@ def load_task(
         raise refusal("task.yaml", "there is none in this folder", remedy)
     loaded = task if isinstance(task, Task) else find_task(task or "task.yaml")
     if metric:
-        loaded = replace(loaded, metrics=tuple(dict.fromkeys([metric.lower(), *loaded.metrics])))
+        loaded = replace(
+            loaded,
+            metrics=tuple(dict.fromkeys([metric_name(metric, loaded.criteria), *loaded.metrics])),
+        )
     metrics_of(loaded)
-    return loaded.with_files(train=train, dev=dev, test=test, gold=gold)
+    return loaded.with_files(
+        train=train, dev=dev, test=test, gold=gold, corpus=corpus, ratings=ratings
+    )
 
 
 def task_of_run(

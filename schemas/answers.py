@@ -1,4 +1,4 @@
-"""The answers of a run, of the gold or of a training set."""
+"""The answers of a classification task: in a run, in the gold or in a training set."""
 
 from __future__ import annotations
 
@@ -9,31 +9,22 @@ from functools import cached_property
 import numpy as np
 
 from schemas.arrays import Flags, Ints, Words
+from schemas.coded import Coded, encode
 from schemas.labels import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
-    """One set of labels an item.
-
-    ``sets`` holds the distinct answers in ascending order, each an int with a bit for each label,
-    and ``codes`` says which of them each item has. So work on an answer is done once however many
-    items have it, and does not depend on their order.
-    """
+class Answers(Coded[int]):
+    """A set of labels an item: an int with a bit for each label."""
 
     vocabulary: Vocabulary
-    sets: tuple[int, ...]
-    codes: Ints
 
     @classmethod
     def of(
         cls, vocabulary: Vocabulary, answers: Sequence[int], rows: Ints | None = None
     ) -> Answers:
         """The answers in order or, with ``rows``, ``answers[row]`` for each row."""
-        sets = sorted(set(answers))
-        code = {answer: place for place, answer in enumerate(sets)}
-        codes = np.fromiter(map(code.__getitem__, answers), np.int32, len(answers))
-        return cls(vocabulary, tuple(sets), codes if rows is None else codes[rows])
+        return cls(*encode(answers, rows), vocabulary)
 
     @classmethod
     def from_matrix(cls, vocabulary: Vocabulary, matrix: Flags) -> Answers:
@@ -41,23 +32,12 @@ class Answers:
         packed = np.packbits(matrix, axis=1, bitorder="little")
         return cls.of(vocabulary, [int.from_bytes(row.tobytes(), "little") for row in packed])
 
-    def __len__(self) -> int:
-        return len(self.codes)
+    @property
+    def none(self) -> int:
+        return self.vocabulary.unanswered
 
-    def select(self, rows: Ints) -> Answers:
-        return self.with_codes(self.codes[rows])
-
-    def with_codes(self, codes: Ints) -> Answers:
-        return Answers(self.vocabulary, self.sets, codes)
-
-    def placed(self, items: Ints, size: int) -> Answers:
-        """Answers to ``size`` items: these at ``items``, and the others unanswered."""
-        sets = self.sets
-        if sets[-1:] != (self.vocabulary.unanswered,):
-            sets += (self.vocabulary.unanswered,)
-        codes = np.full(size, len(sets) - 1, np.int32)
-        codes[items] = self.codes
-        return Answers(self.vocabulary, sets, codes)
+    def written(self, answer: int) -> str:
+        return self.vocabulary.write(answer)
 
     @cached_property
     def words(self) -> Words:
@@ -67,11 +47,6 @@ class Answers:
             return np.array(self.sets, "<u8").reshape(-1, 1)
         packed = b"".join(answer.to_bytes(8 * width, "little") for answer in self.sets)
         return np.frombuffer(packed, "<u8").reshape(-1, width)
-
-    @property
-    def unanswered(self) -> Flags:
-        marked = self.sets[-1] == self.vocabulary.unanswered
-        return self.codes == (len(self.sets) - 1 if marked else -1)
 
     @cached_property
     def numbers(self) -> Ints:
@@ -95,18 +70,6 @@ class Answers:
     def absent_labels(self) -> list[str]:
         counts = zip(self.vocabulary.labels, self.label_counts, strict=True)
         return [label for label, count in counts if not count]
-
-    def cells(self) -> list[str]:
-        """Each item's answer as it is written in a file."""
-        written = np.array([self.vocabulary.write(answer) for answer in self.sets], object)
-        return written[self.codes].tolist()
-
-
-def shared_sets(runs: Sequence[Answers]) -> list[Answers]:
-    """The same answers, with codes that mean the same in all of them."""
-    every = Answers.of(runs[0].vocabulary, [answer for run in runs for answer in run.sets])
-    recodings = np.split(every.codes, np.cumsum([len(run.sets) for run in runs])[:-1])
-    return [every.with_codes(new[run.codes]) for run, new in zip(runs, recodings, strict=True)]
 
 
 def set_bits(words: Words) -> tuple[Ints, Ints]:

@@ -15,7 +15,9 @@ _FEEDBACK = {"none": "no scores until the end", "own": "own scores shown", "boar
 def row_schema(task: Task) -> dict[str, Any]:
     """One row of a run as JSON Lines has it, in official spelling. The reader accepts more."""
     answer: dict[str, Any] = {"enum": list(task.labels)}
-    if task.multi_label:
+    if task.is_text:
+        answer = {"type": "string", "minLength": int(task.unanswered == "refuse")}
+    elif task.multi_label:
         answer = {"type": "array", "items": answer, "uniqueItems": True}
     elif task.unanswered == "wrong":
         answer["enum"].append("")
@@ -41,7 +43,7 @@ def describe(task: Task) -> str:
     sections = [
         f"{task.name}: {task.title}" if task.title else task.name,
         fill(task.description, 100),
-        _labels(task),
+        _summaries(task) if task.is_text else _labels(task),
         _metrics(task),
         _format(task),
         "\n".join(["Phases:", *map(_phase, task.phases)]) if task.phases else "",
@@ -58,6 +60,20 @@ def _labels(task: Task) -> str:
         remark = f" ({'; '.join(remarks)})" if remarks else ""
         lines.append(f"  {label:{width}}  {meaning}{remark}".rstrip())
     return "\n".join(lines)
+
+
+def _summaries(task: Task) -> str:
+    lines = ["An answer is a text, with one snippet a line."]
+    if task.max_snippets:
+        lines.append(f"It has at most {counted(task.max_snippets, 'snippet')}.")
+    if task.rouge.max_words:
+        lines.append(f"ROUGE reads its first {counted(task.rouge.max_words, 'word')}.")
+    for factor, known in task.factors.items():
+        lines.append(f"Factor {factor}: {', '.join(known) or 'as the corpus tags it'}.")
+    for name, question in task.criteria.items():
+        scale = "from {} to {}".format(*task.scale)
+        lines.append(f"Annotators rate each {task.rated_unit}'s {name} {scale}. {question}".strip())
+    return "\n".join(fill(line, 100) for line in lines)
 
 
 def _metrics(task: Task) -> str:

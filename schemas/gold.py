@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
 from schemas.answers import Answers, set_bits
 from schemas.arrays import Ints, Words, distinct, strings
+from schemas.coded import Coded
 from schemas.errors import counted, quoted, refusal, suggestion
 from schemas.ids import Ids, fingerprints, scramble
 from schemas.items import Items, read_test
@@ -26,6 +28,7 @@ from schemas.rows import (
     read_rows,
 )
 from schemas.task import Task
+from schemas.texts import check_references, text_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Gold:
 
     items: Items
     scored: Ints
-    answers: Answers
+    answers: Coded[Any]
     table: Table
     split: str | None = None
     notices: tuple[str, ...] = ()
@@ -61,11 +64,15 @@ class Gold:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of which item has which labels, whatever the file's format and order."""
-        labels = fingerprints(strings([*self.answers.vocabulary.labels, ""]))
-        rows, bits = set_bits(self.answers.words)
-        sets = np.zeros(len(self.answers.sets), np.uint64)
-        np.add.at(sets, rows, scramble(labels[bits]))
+        """A hash of which item has which answer, whatever the file's format and order."""
+        if isinstance(self.answers, Answers):
+            labels = fingerprints(strings([*self.answers.vocabulary.labels, ""]))
+            rows, bits = set_bits(self.answers.words)
+            sets = np.zeros(len(self.answers.sets), np.uint64)
+            np.add.at(sets, rows, scramble(labels[bits]))
+        else:
+            texts = (sorted(map(text_hash, item.references)) for item in self.answers.sets)
+            sets = fingerprints(strings(list(map(" ".join, texts))))
         total = scramble(self.keys() ^ sets[self.answers.codes]).sum()
         return sha256(f"{len(self)} {total}".encode()).hexdigest()[:12]
 
@@ -85,9 +92,10 @@ def read_gold(task: Task, split: str | None = None, items: Items | None = None) 
     ids = check_ids(rows)
     if ids is None and (items or not task.multi_label):
         drop_final_blanks(rows, len(items) if items and task.multi_label else 0)
-    answers = check_answers(rows)
+    answers = check_references(rows, ids) if task.is_text else check_answers(rows)
     if ids is not None:
-        check_repeats(rows, ids, answers)
+        if not task.is_text:
+            check_repeats(rows, ids, answers)
         if len(ids.repeats):
             firsts = np.sort(ids.rows)
             rows.table, answers = rows.table.select(firsts), answers.select(firsts)

@@ -36,10 +36,10 @@ class Items:
         return self.table.texts("id")
 
 
-def read_test(task: Task, *, texts: bool = False) -> Items:
+def read_test(task: Task, *, texts: bool = False, extra: tuple[str, ...] = ()) -> Items:
     """The items of the test file. An id that it repeats is one item."""
     source = task.file("test")
-    rows = read_rows(task, source, item_shape(task, source, texts=texts))
+    rows = read_rows(task, source, item_shape(task, source, texts=texts, extra=extra))
     ids = check_ids(rows)
     rows.refuse_if_faulty()
     if ids is None:

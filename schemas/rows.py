@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from schemas import limits
 from schemas.answers import Answers
 from schemas.arrays import Ints, distinct, flags, lengths, text_bytes
+from schemas.coded import Coded
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted
 from schemas.ids import Ids, index_ids
 from schemas.labels import AnswerError
@@ -73,14 +75,19 @@ def answer_shape(task: Task, what: str, extra: tuple[str, ...] = ()) -> Shape:
         order=task.run_columns,
         headerless=bool(task.layout),
         lenient=what == "run" and task.has_ids,
-        vocabulary=task.vocabulary,
+        vocabulary=None if task.is_text else task.vocabulary,
     )
 
 
-def item_shape(task: Task, source: Source, *, texts: bool) -> Shape:
+def item_shape(task: Task, source: Source, *, texts: bool, extra: tuple[str, ...] = ()) -> Shape:
     """The shape of the test file. Without ids, a .txt file holds one text a line."""
+    columns = {name: (name,) for name in extra} | dict(task.columns)
     if task.has_ids:
-        return Shape("test set", task.columns, ("id", "text") if texts else ("id",))
+        return Shape("test set", columns, (*extra, "id", "text") if texts else (*extra, "id"))
+    if task.factors:
+        return Shape(
+            "test set", {n: (n,) for n in task.factors}, tuple(task.factors), headerless=True
+        )
     if isinstance(source, Path) and ".txt" in source.suffixes:
         return Shape("test set", {"text": ()}, ("text",), order=("text",), headerless=True)
     return Shape("test set", task.columns, ("text",), headerless=True)
@@ -164,7 +171,7 @@ def check_answers(rows: Rows, *, blank_is_wrong: bool = False) -> Answers:
     return Answers.of(vocabulary, answers, cell_of_row)
 
 
-def check_repeats(rows: Rows, ids: Ids, answers: Answers) -> None:
+def check_repeats(rows: Rows, ids: Ids, answers: Coded[Any]) -> None:
     """An id may come twice, but only with the same answer."""
     if not len(ids.repeats):
         return
@@ -207,7 +214,7 @@ def _drop_sums(rows: Rows) -> None:
     vocabulary = rows.task.vocabulary
     signs_of_data: dict[str, Callable[[str], object]] = {
         "text": bool,
-        "answer": lambda cell: cell and vocabulary.accepts(cell),
+        "answer": lambda cell: cell and (rows.task.is_text or vocabulary.accepts(cell)),
     }
     signs = [
         list(map(sign, table.texts(role, tail)))

@@ -5,11 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from schemas.answers import Answers
 from schemas.arrays import Ints
+from schemas.coded import Coded
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted, refusal
 from schemas.ids import Ids
 from schemas.items import Items, read_test
@@ -24,6 +25,7 @@ from schemas.rows import (
     read_rows,
 )
 from schemas.task import Source, Task
+from schemas.texts import check_summaries
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Run:
     """
 
     source: str
-    answers: Answers
+    answers: Coded[Any]
     others: int = 0
     notices: tuple[str, ...] = ()
 
@@ -60,7 +62,11 @@ def read_run(task: Task, source: Source) -> Draft:
 def match_run(draft: Draft, items: Items) -> Run:
     rows, ids = draft.rows, draft.ids
     places = _by_position(rows, items) if ids is None else _by_id(rows, ids, items)
-    answers = check_answers(rows, blank_is_wrong=rows.task.unanswered == "wrong")
+    answers: Coded[Any]
+    if rows.task.is_text:
+        answers = check_summaries(rows)
+    else:
+        answers = check_answers(rows, blank_is_wrong=rows.task.unanswered == "wrong")
     if ids is not None:
         check_repeats(rows, ids, answers)
     rows.refuse_if_faulty()
@@ -147,12 +153,12 @@ def _dev_error(rows: Rows) -> InputError:
     return refusal(rows.table.source, cause, "Run the system on the test file.")
 
 
-def _note_oddities(rows: Rows, answers: Answers) -> None:
-    vocabulary = answers.vocabulary
+def _note_oddities(rows: Rows, answers: Coded[Any]) -> None:
+    vocabulary = rows.task.vocabulary
     items = np.bincount(answers.codes, minlength=len(answers.sets))
     unanswered = int(answers.unanswered.sum())
     if unanswered == len(answers):
-        raise refusal(rows.table.source, "every answer is blank", "Give each item a label.")
+        raise refusal(rows.table.source, "every answer is blank", "Answer each item.")
     if unanswered:
         rows.note(f"{counted(unanswered, 'item')} with no answer will count as wrong.")
     for label in rows.task.exclusive:

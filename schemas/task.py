@@ -48,6 +48,21 @@ class Phase:
 
 
 @dataclass(frozen=True)
+class RougeSettings:
+    """Only English is stemmed."""
+
+    stem: bool = True
+    references: Literal["best", "mean"] = "best"
+    max_words: int | None = None
+
+
+def base_language(code: str) -> str:
+    """``en`` for ``en-GB``, ``EN`` or ``eng``."""
+    base = code.lower().replace("_", "-").partition("-")[0]
+    return "en" if base == "eng" else base
+
+
+@dataclass(frozen=True)
 class Published:
     """A result from elsewhere on the task's test set."""
 
@@ -59,13 +74,13 @@ class Published:
 class Task:
     """Everything that a task file says. ``docs/task-file.md`` describes each field.
 
-    ``files`` maps ``train``, ``dev``, ``test`` and ``gold`` to their sources. ``sample`` is true
+    ``files`` maps roles such as ``train`` and ``gold`` to their sources. ``sample`` is true
     while these are the made-up sample of a built-in task. ``inputs`` holds every path that the task
     has named, replaced ones too, so that no output overwrites one.
     """
 
     name: str
-    kind: Literal["single-label", "multi-label"]
+    kind: Literal["single-label", "multi-label", "text"]
     labels: Mapping[str, str]
     metrics: tuple[str, ...]
     title: str = ""
@@ -77,6 +92,13 @@ class Task:
     unanswered: Literal["refuse", "wrong"] = "refuse"
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=DEFAULT_COLUMNS.copy)
     layout: tuple[str, ...] = ()
+    language: str = "en"
+    rouge: RougeSettings = RougeSettings()
+    max_snippets: int | None = None
+    factors: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    criteria: Mapping[str, str] = field(default_factory=dict)
+    scale: tuple[int, int] = (1, 5)
+    rated_unit: Literal["summary", "snippet"] = "summary"
     run_file: str = "predictions.csv"
     phases: tuple[Phase, ...] = ()
     disclose: Disclosure = "names"
@@ -90,6 +112,14 @@ class Task:
     @property
     def multi_label(self) -> bool:
         return self.kind == "multi-label"
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind == "text"
+
+    @property
+    def english(self) -> bool:
+        return base_language(self.language) == "en"
 
     @property
     def has_ids(self) -> bool:
@@ -118,7 +148,7 @@ class Task:
         return Vocabulary(tuple(self.labels), self.aliases, several=self.multi_label)
 
     def file(self, role: str) -> Source:
-        """The source of ``train``, ``dev``, ``test`` or ``gold``; refused if the task has none."""
+        """The source of one of the task's files; refused if it has none."""
         if role not in self.files:
             raise refusal(
                 f"task {self.name}",
@@ -136,13 +166,16 @@ class Task:
         }
         if not own:
             return self
-        files = own if self.sample else {**self.files, **own}
+        # Ratings are always the user's own, even of runs on the sample.
+        sample = self.sample and own.keys() == {"ratings"}
+        kept = (role for role in self.files if sample or not self.sample or role == "ratings")
+        files = {role: self.files[role] for role in kept} | own
         gold, dev = own.get("gold"), files.get("dev")
         # Scoring against the dev file means that its items are the ones to answer.
         if isinstance(gold, Path) and isinstance(dev, Path) and real(gold) == real(dev):
             files["test"] = own.get("test", dev)
         paths = tuple(source for source in own.values() if isinstance(source, Path))
-        return replace(self, files=files, sample=False, inputs=self.inputs + paths)
+        return replace(self, files=files, sample=sample, inputs=self.inputs + paths)
 
     def _repr_html_(self) -> str:
         from html import escape

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -17,6 +18,7 @@ from schemas.files import as_utf8, read_bytes
 from schemas.labels import folded
 from schemas.moments import read_moment
 from schemas.task import DEFAULT_COLUMNS, Phase, Published, Task
+from schemas.text_keys import TEXT_KEYS, text_fields
 from schemas.typed_yaml import Document, Place, read_yaml
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
@@ -26,6 +28,7 @@ USUAL_FILES = {
     "test": "test.csv",
     "gold": "private/gold.csv",
 }
+_LABEL_KEYS = {"labels", "positive", "aliases", "exclusive", "average_over"}
 _LISTS = ("metrics", "exclusive", "average_over", "layout")
 
 
@@ -65,7 +68,10 @@ def read_task(path: Path) -> Task:
     document = read_yaml(text, str(path), task_schema())
     fields = dict(document.value)
     fields |= {key: _as_tuple(fields[key]) for key in _LISTS if key in fields}
-    fields["metrics"] = tuple(name.casefold() for name in fields["metrics"])
+    _check_kind(document)
+    fields |= text_fields(document)
+    fields.pop("ratings", None)
+    fields["metrics"] = tuple(metric_name(name, fields["criteria"]) for name in fields["metrics"])
     fields["labels"] = _labels(document)
     fields["columns"] = _columns(document)
     fields["phases"] = _phases(document)
@@ -74,6 +80,8 @@ def read_task(path: Path) -> Task:
     if "layout" in fields:
         fields.setdefault("run_file", "predictions.txt")
     builtin = BUILTIN_FOLDER.resolve() in path.resolve().parents
+    if builtin and fields["criteria"]:
+        fields["files"]["ratings"] = Path("private/ratings.csv")
     inputs = (path, *fields["files"].values())
     task = Task(**fields, path=path, builtin=builtin, sample=builtin, inputs=inputs)
     _check_references(task, document)
@@ -81,12 +89,26 @@ def read_task(path: Path) -> Task:
     return task
 
 
+def metric_name(name: str, criteria: Iterable[str]) -> str:
+    """A metric's name in its own letter case."""
+    own = {criterion.casefold(): criterion for criterion in criteria}
+    return own.get(name.casefold()) or name.casefold().replace("rougel", "rougeL")
+
+
+def _check_kind(document: Document) -> None:
+    text = document.value["kind"] == "text"
+    for key in document.value.keys() & (_LABEL_KEYS if text else TEXT_KEYS):
+        cause = f"`{key}` does not apply to a {document.value['kind']} task"
+        document.complain((key,), cause, "Remove it, or change `kind`.")
+    document.refuse_if_faulty()
+
+
 def _as_tuple(value: str | list[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
 
 
 def _labels(document: Document) -> dict[str, str]:
-    given = document.value["labels"]
+    given = document.value.get("labels", [])
     labels = given if isinstance(given, dict) else dict.fromkeys(given, "")
     if "" in labels:
         document.complain(("labels",), "a label is blank", "Give it a name.")
@@ -97,7 +119,8 @@ def _labels(document: Document) -> dict[str, str]:
 
 def _columns(document: Document) -> dict[str, tuple[str, ...]]:
     given = {role: _as_tuple(names) for role, names in document.value.get("columns", {}).items()}
-    columns = DEFAULT_COLUMNS | given
+    usual = {"answer": ("label", "summary")} if document.value["kind"] == "text" else {}
+    columns = DEFAULT_COLUMNS | usual | given
     roles = Counter(name for names in columns.values() for name in set(map(folded, names)))
     for name in (name for name, count in roles.items() if count > 1):
         cause = f"the column {quoted(name)} has two roles"
@@ -107,6 +130,10 @@ def _columns(document: Document) -> dict[str, tuple[str, ...]]:
 
 def _files(document: Document, folder: Path) -> dict[str, Path]:
     usual = {role: name for role, name in USUAL_FILES.items() if (folder / name).is_file()}
+    if "factors" in document.value and (folder / "corpus.csv").is_file():
+        usual["corpus"] = "corpus.csv"
+    if "ratings" in document.value:
+        usual["ratings"] = "private/ratings.csv"
     named = usual | document.value.get("files", {})
     return {role: folder / name.replace("\\", "/") for role, name in named.items()}
 
@@ -165,7 +192,7 @@ def _check_references(task: Task, document: Document) -> None:
             if name not in task.metrics:
                 cause = f"{quoted(name)} is not one of the task's metrics"
                 document.complain(place, cause, suggestion(name, task.metrics))
-            elif not 0 <= value <= 1:
+            elif name not in task.criteria and not 0 <= value <= 1:
                 document.complain(place, f"{name} is {value}", "Give it on a scale of 0 to 1.")
     if task.layout and "answer" not in task.layout:
         document.complain(("layout",), "`layout` lacks answer", "Write [id, answer] or [answer].")

@@ -7,11 +7,12 @@ import gzip
 import json
 from io import BytesIO, StringIO
 from pathlib import PurePath
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
 
-from schemas.answers import Answers
+from schemas.coded import Coded
 from schemas.errors import refusal
 from schemas.items import Items
 from schemas.task import Task
@@ -29,7 +30,7 @@ def check_run_name(name: str) -> None:
         raise refusal(name, "the name does not say which format to write", remedy)
 
 
-def run_bytes(task: Task, items: Items, answers: Answers, name: str) -> bytes:
+def run_bytes(task: Task, items: Items, answers: Coded[Any], name: str) -> bytes:
     """The run with the task's official columns. A zip holds it under its official name."""
     check_run_name(name)
     suffix = PurePath(name).suffix.lower()
@@ -39,7 +40,7 @@ def run_bytes(task: Task, items: Items, answers: Answers, name: str) -> bytes:
         return _zipped(task.run_file, run_bytes(task, items, answers, task.run_file))
     roles = task.run_columns
     names = [task.columns[role][0] for role in roles]
-    cells = _lists(answers) if suffix == ".jsonl" and task.multi_label else answers.cells()
+    cells = _lists(task, answers) if suffix == ".jsonl" and task.multi_label else answers.cells()
     # A blank answer would read back as the empty set, which may be right.
     kept = np.flatnonzero(~(answers.unanswered & task.multi_label))
     columns = [cells if role == "answer" else items.table.texts(role) for role in roles]
@@ -53,17 +54,20 @@ def run_bytes(task: Task, items: Items, answers: Answers, name: str) -> bytes:
     return _workbook(table, name) if suffix == ".xlsx" else _delimited(table, _SEPARATORS[suffix])
 
 
-def _lists(answers: Answers) -> list[list[str]]:
-    names = [answers.vocabulary.names(answer) for answer in answers.sets]
-    return [names[code] for code in answers.codes]
+def _lists(task: Task, answers: Coded[int]) -> list[list[str]]:
+    return list(map(task.vocabulary.names, answers.values()))
 
 
 def _delimited(table: list[tuple[object, ...]], separator: str) -> bytes:
     if len(table[0]) == 1:
-        return "".join(f"{cell}\n" for (cell,) in table).encode()
+        return "".join(_on_one_line(str(cell)) + "\n" for (cell,) in table).encode()
     text = StringIO()
     csv.writer(text, delimiter=separator, lineterminator="\n").writerows(table)
     return text.getvalue().encode()
+
+
+def _on_one_line(cell: str) -> str:
+    return json.dumps(cell.split("\n"), ensure_ascii=False) if "\n" in cell else cell
 
 
 def _workbook(table: list[tuple[object, ...]], name: str) -> bytes:

@@ -11,7 +11,8 @@ import evaluator
 import submitter
 from baselines import SYSTEMS
 from evaluator.cli.common import PATH, Commands, seed_option, task_options, tell
-from evaluator.cli.output import Output, text_or_json_option
+from evaluator.cli.output import Output, output_options, text_or_json_option
+from evaluator.cli.results import take_task
 from evaluator.tables import Column, Row, Table, as_json, render
 
 
@@ -56,18 +57,39 @@ def tasks(name: str | None, task: str | None, schema: bool, format: str) -> None
         click.echo(render([table], "text").decode(), nl=False)
 
 
+def _pairs(context: click.Context, option: click.Parameter, values: list[str]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
 @submit.command()
-@task_options("train", "dev", "test")
+@task_options("train", "dev", "test", "corpus")
 @click.option(
     "--system",
     type=click.Choice(list(SYSTEMS)),
-    default="linear",
-    help=" ".join(f"{system.name}: {system.description}." for system in SYSTEMS.values()),
+    help=" ".join(f"{system.name}: {system.description}." for system in SYSTEMS.values())
+    + "  [default: linear; flda for a tagged corpus]",
 )
+@click.option(
+    "--preset",
+    type=click.Choice(sorted({name for system in SYSTEMS.values() for name in system.presets})),
+    help="A study's settings for the system.",
+)
+@click.option(
+    "--set",
+    "settings",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="Change a setting.",
+)
+@click.option("--model", type=PATH, help="Use this saved model in place of training.")
+@click.option("--save-model", type=PATH, help="Save the model to this file.")
 @click.option("--out", type=PATH, default="preds.csv", help="The run; its extension is its format.")
 @seed_option
 @text_or_json_option
-def make(system: str, out: Path, seed: int, format: str, **naming: Any) -> None:
+def make(format: str, **settings: Any) -> None:
     """Train a baseline, score it on dev, and write its checked run.
 
     A record of how the run was made is written beside it. The gold is never read.
@@ -76,8 +98,23 @@ def make(system: str, out: Path, seed: int, format: str, **naming: Any) -> None:
     Example:
       submit make --task task5 --train train.csv --dev dev.csv --test test.csv
     """
-    task = evaluator.load_task(**naming)
-    Output(format).emit(submitter.make(task, system, out=out, seed=seed, progress=tell))
+    Output(format).emit(submitter.make(take_task(settings), progress=tell, **settings))
+
+
+@submit.command()
+@click.argument("model", type=PATH)
+@click.option("--words", type=click.IntRange(1), default=10, help="Words for each topic.")
+@output_options
+def topics(model: Path, words: int, output: Output) -> None:
+    """Show the top words of each component and tuple of a saved flda model.
+
+    As HTML, they make a page.
+
+    \b
+    Example:
+      submit topics model.npz --out topics.html
+    """
+    output.emit(submitter.topics(model, words=words), [model])
 
 
 @submit.command()
@@ -91,9 +128,7 @@ def check(file: Path, format: str, **naming: Any) -> None:
     Example:
       submit check preds.csv --task task5 --test test.csv
     """
-    from evaluator.tasks import task_of_run
-
-    Output(format).emit(evaluator.check(task_of_run(file, **naming), file))
+    Output(format).emit(evaluator.check(take_task(naming, file), file))
 
 
 @submit.command()
@@ -110,9 +145,7 @@ def pack(file: Path, out: Path, format: str, **naming: Any) -> None:
     Example:
       submit pack preds.csv --task task5 --test test.csv
     """
-    from evaluator.tasks import task_of_run
-
-    task = task_of_run(file, **naming)
+    task = take_task(naming, file)
     Output(format).emit(submitter.pack(task, file, out))
     tell(f"Wrote {out}, which holds {task.run_file}." if out.suffix == ".zip" else f"Wrote {out}.")
 

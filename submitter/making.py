@@ -2,48 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from baselines import Model, Training, find_system
-from evaluator.metrics import Pairs
+from baselines import find_system
+from evaluator.parallel import Progress, silent
 from evaluator.result import Result, subject
-from evaluator.scorer import measures_of, values_of
 from evaluator.scoring import metric_table
-from evaluator.statistics.intervals import Interval, intervals
 from evaluator.tables import Table
 from evaluator.tasks import TaskLike, load_task
-from schemas.errors import counted, listing, quoted
-from schemas.examples import Examples, read_examples
+from schemas.errors import counted, refusal
 from schemas.files import check_outputs, write_files
-from schemas.items import read_test
 from schemas.runs import check_run
-from schemas.task import Source, Task
+from schemas.task import Source
 from schemas.writing import check_run_name, run_bytes
+from submitter.classifying import classify
+from submitter.prediction import DevScore
 from submitter.record import record_bytes, record_path
-
-_HELD_OUT_SHARE = 0.15
-_FEWEST_TO_SPLIT = 20
-
-
-@dataclass(frozen=True)
-class DevScore:
-    """Scores on items that the scored model has not seen: the dev set's, or held-out ones."""
-
-    items: int
-    held_out: bool
-    metrics: dict[str, float]
-    intervals: dict[str, Interval]
 
 
 @dataclass(frozen=True)
 class Made(Result):
-    """``predictions`` maps each test id to its answer. ``path`` is None if nothing was written."""
+    """``predictions`` maps each test id to its answer. ``path`` is None if nothing was written.
+
+    ``sources`` gives the message and the span of characters that each snippet of a summary is from.
+    """
 
     task: str
     system: str
@@ -52,6 +38,7 @@ class Made(Result):
     dev: DevScore | None
     predictions: dict[str, str] = field(repr=False)
     settings: dict[str, Any] = field(repr=False)
+    sources: dict[str, list[dict[str, Any]]] = field(repr=False)
     sample: bool = False
     notices: tuple[str, ...] = ()
 
@@ -60,6 +47,8 @@ class Made(Result):
         dev = self.dev or DevScore(0, True, {}, {})
         items = counted(dev.items, "held-out training item" if dev.held_out else "dev item")
         table = metric_table(f"{self.system} on {task}: {items}", dev.metrics, dev.intervals)
+        if self.dev is None:
+            table = replace(table, title=f"{self.system} on {task}, with no dev score", columns=())
         if self.path is None:
             return [table]
         answers = counted(len(self.predictions), "answer")
@@ -77,91 +66,59 @@ class Made(Result):
 
 def make(
     task: TaskLike,
-    system: str = "linear",
+    system: str | None = None,
     *,
     out: str | PathLike[str] | None = None,
     train: Source | None = None,
     dev: Source | None = None,
     test: Source | None = None,
+    corpus: Source | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    model: str | PathLike[str] | None = None,
+    save_model: str | PathLike[str] | None = None,
     seed: int = 0,
-    progress: Callable[[str], None] = lambda message: None,
+    progress: Progress = silent,
 ) -> Made:
-    """Train, score on dev, predict the test set and, with ``out``, write the checked run.
+    """Train, score on dev, answer the test set and, with ``out``, write the checked run.
 
-    The gold is never read. Without a dev set, a first model is scored on a held-out part of the
-    training set, and the run comes from a second one trained on all of it.
+    The gold is never read. ``model`` names a saved model to use in place of training.
     """
-    task, chosen = load_task(task, train=train, dev=dev, test=test), find_system(system)
-    path = None if out is None else Path(out)
+    task = load_task(task, train=train, dev=dev, test=test, corpus=corpus)
+    chosen = find_system(task, system)
+    configured = chosen.configure(preset, settings or {})
+    path, loaded, kept = (Path(name) if name else None for name in (out, model, save_model))
+    if (loaded or kept) and not chosen.saves:
+        raise refusal("--model", f"{chosen.name} has no model to save or load", "Leave it out.")
+    inputs = (*task.inputs, *filter(None, [loaded]))
     if path:
         check_run_name(str(path))
-        check_outputs([path], task.inputs)
-    examples, items = read_examples(task, "train"), read_test(task, texts=True)
-    unseen, notices = _unseen_dev(task, examples)
-    notices = [*task.notices, *examples.notices, *items.notices, *notices, *_absent(examples)]
+        check_outputs([path], inputs)
+    if kept:
+        check_outputs([kept], (*inputs, path, record_path(path)) if path else inputs)
+    if task.is_text:
+        from submitter.summarizing import summarize
 
-    def trained(on: Examples) -> Model:
-        progress(f"Training {system} on {counted(len(on), 'item')}.")
-        return chosen.train(Training(task, on, seed, progress))
-
-    model = trained(examples)
-    scores = None
-    if unseen:
-        scores = _dev_score(task, model, unseen, held_out=False)
-    elif len(examples) >= _FEWEST_TO_SPLIT:
-        rest, part = _split(examples, seed)
-        scores = _dev_score(task, trained(rest), part, held_out=True) if rest else None
-    progress(f"Predicting {counted(len(items), 'item')}.")
-    answers = model.predict(items.table.texts("text"))
-    cells = answers.cells()
-    run = check_run(task, cells, items)
-    predictions = dict(zip(items.names(), cells, strict=True))
+        prediction = summarize(task, chosen, configured, seed, loaded, progress)
+    else:
+        prediction = classify(task, chosen, seed, progress)
+    items = prediction.items
+    run = check_run(task, prediction.cells, items)
     made = Made(
         task.name,
-        system,
+        chosen.name,
         seed,
         path,
-        scores,
-        predictions,
-        dict(model.settings),
+        prediction.dev,
+        dict(zip(items.names(), prediction.cells, strict=True)),
+        prediction.settings,
+        prediction.sources,
         task.sample,
-        (*notices, *run.notices),
+        (*task.notices, *items.notices, *prediction.notices, *run.notices),
     )
+    files = {kept: prediction.saved()} if kept and prediction.saved else {}
     if path:
-        content = run_bytes(task, items, run.answers, path.name)
-        record = record_bytes(task, made.to_dict(), content)
-        write_files({path: content, record_path(path): record}, task.inputs)
+        files[path] = run_bytes(task, items, run.answers, path.name)
+        files[record_path(path)] = record_bytes(task, made.to_dict(), files[path], loaded)
+    write_files(files, inputs)
     return made
-
-
-def _unseen_dev(task: Task, examples: Examples) -> tuple[Examples | None, list[str]]:
-    """The dev items that are not in the training set as well, and notices."""
-    if "dev" not in task.files:
-        return None, []
-    dev = read_examples(task, "dev")
-    seen = set(examples.texts)
-    unseen = dev.select(np.flatnonzero([text not in seen for text in dev.texts]))
-    if len(unseen) == len(dev):
-        return dev, list(dev.notices)
-    shared = counted(len(dev) - len(unseen), "dev text")
-    return unseen, [*dev.notices, f"The dev score leaves out {shared} that the training set has."]
-
-
-def _absent(examples: Examples) -> list[str]:
-    absent = list(map(quoted, examples.answers.absent_labels()))
-    return [f"No training item has the label {listing(absent)}."] if absent else []
-
-
-def _split(examples: Examples, seed: int) -> tuple[Examples, Examples]:
-    """Items to train on and items to score on. Equal texts stay on one side."""
-    texts = list(dict.fromkeys(examples.texts))
-    size = max(1, round(len(texts) * _HELD_OUT_SHARE))
-    held = {texts[n] for n in np.random.default_rng(seed).permutation(len(texts))[:size]}
-    out = np.array([text in held for text in examples.texts])
-    return examples.select(np.flatnonzero(~out)), examples.select(np.flatnonzero(out))
-
-
-def _dev_score(task: Task, model: Model, dev: Examples, *, held_out: bool) -> DevScore:
-    measures = measures_of(task, dev.answers)
-    pairs = Pairs.of(dev.answers, model.predict(dev.texts))
-    return DevScore(len(dev), held_out, values_of(measures, pairs), intervals(measures, pairs))

@@ -20,10 +20,11 @@ def record_path(run: Path) -> Path:
     return run.with_name(run.name + RECORD_SUFFIX)
 
 
-def record_bytes(task: Task, made: dict[str, Any], run: bytes) -> bytes:
+def record_bytes(task: Task, made: dict[str, Any], run: bytes, model: Path | None) -> bytes:
     sources = {"task": task.path} | {
-        role: task.files[role] for role in ("train", "dev", "test") if role in task.files
+        role: task.files[role] for role in ("train", "dev", "test", "corpus") if role in task.files
     }
+    sources |= {"model": model} if model else {}
     return dump(
         made
         | {

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evaluator.metrics import Pairs
+from evaluator.scorer import Scorer
 from evaluator.tables import Column, Row, Table
-from schemas.answers import Answers, shared_sets
+from schemas.answers import Answers
 from schemas.arrays import Ints, Strings, take
+from schemas.coded import shared_sets
 from schemas.errors import counted
 from schemas.gold import Gold
 
 _NEARLY_ALL = 0.8
 _FEWEST_TEAMS = 3
-_TEXT_SHOWN = 70
 
 
 def item_tables(
@@ -31,7 +33,7 @@ def item_tables(
         Column("right", "Teams right", "count"),
         Column("rival", "Most given instead"),
         Column("votes", "By teams", "count"),
-        Column("excerpt", None if texts is None else "Text"),
+        Column("text", None if texts is None else "Text", "excerpt"),
     )
 
     def table(key: str, title: str, items: Ints) -> Table:
@@ -48,10 +50,7 @@ def item_tables(
                 ).tolist()
             ],
             votes[shown].tolist(),
-            (
-                text if len(text) <= _TEXT_SHOWN else text[: _TEXT_SHOWN - 3] + "..."
-                for text in excerpts
-            ),
+            excerpts,
             strict=True,
         )
         rows = (Row({c.key: cell for c, cell in zip(columns, row, strict=True)}) for row in cells)
@@ -73,6 +72,28 @@ def item_tables(
             by_votes[doubted[by_votes]],
         ),
     ]
+
+
+def hardest_texts(scorer: Scorer, runs: Sequence[Pairs], limit: int | None) -> Table:
+    """The items of a text task on which the teams' mean score is lowest."""
+    scores = np.array([scorer.item_scores(pairs) for pairs in runs])
+    rated = np.flatnonzero(~np.isnan(scores).all(axis=0))
+    means, bests = np.nanmean(scores[:, rated], axis=0), np.nanmax(scores[:, rated], axis=0)
+    order = np.argsort(means, kind="stable")[:limit]
+    cells = {
+        "id": scorer.gold.names(rated[order]),
+        "mean": means[order].tolist(),
+        "best": bests[order].tolist(),
+        "reference": scorer.gold.answers.select(rated[order]).cells(),
+    }
+    columns = (
+        Column("id", "Id"),
+        Column("mean", "Mean", "score"),
+        Column("best", "Best", "score"),
+        Column("reference", "Reference", "excerpt"),
+    )
+    rows = (Row(dict(zip(cells, row, strict=True))) for row in zip(*cells.values(), strict=True))
+    return Table("hardest", f"The hardest items by {scorer.task.metrics[0]}", columns, tuple(rows))
 
 
 def _most_frequent(codes: Ints) -> tuple[Ints, Ints]:

@@ -8,19 +8,20 @@ import numpy as np
 
 from evaluator.leaderboard.field import Scored
 from evaluator.parallel import Progress, parallel_map
+from evaluator.scorer import Scorer
 from evaluator.tables import Column, Row, Table
-from schemas.answers import shared_sets
-from schemas.gold import Gold
+from schemas.coded import shared_sets
 
 _SUSPICIOUS = 0.95
 _FEWEST_ERRORS = 10
 
 
-def likeness_table(gold: Gold, runs: Sequence[Scored], progress: Progress) -> Table:
+def likeness_table(scorer: Scorer, runs: Sequence[Scored], progress: Progress) -> Table:
     """Good runs agree by being right, so only the items that one of the two gets wrong count."""
-    truth, *given = shared_sets([gold.answers, *(run.pairs.answers() for run in runs)])
-    codes = np.array([run.codes for run in given], np.min_scalar_type(len(truth.sets)))
-    wrong = codes != truth.codes
+    given = shared_sets([run.pairs.answers() for run in runs])
+    codes = np.array([run.codes for run in given], np.min_scalar_type(len(given[0].sets)))
+    # No summary is simply right, so in a text task every item counts.
+    wrong = np.array([scorer.task.is_text | (scorer.item_scores(run.pairs) < 1) for run in runs])
     constant = (codes == codes[:, :1]).all(axis=1)
 
     def alike(a: int) -> list[Row]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evaluator.analysis.items import item_tables
+from evaluator.analysis.items import hardest_texts, item_tables
 from evaluator.analysis.likeness import likeness_table
 from evaluator.analysis.slices import slice_tables
 from evaluator.analysis.vote import vote_table
@@ -68,12 +68,13 @@ def analyze(
         remedy = "`evaluate leaderboard` gives the reasons."
         raise refusal("the runs", "no team has a valid official run", remedy)
     texts = item_texts(task, scorer.gold)
-    parts = (
-        *slice_tables(scorer, counted, [by] if isinstance(by, str) else by, texts),
-        *item_tables(scorer.gold, [run.pairs.answers() for run in counted], texts, limit),
-        vote_table(scorer, counted, seed),
-        likeness_table(scorer.gold, scored.runs, progress),
-    )
+    parts = list(slice_tables(scorer, counted, [by] if isinstance(by, str) else by, texts))
+    if task.is_text:
+        parts.append(hardest_texts(scorer, [run.pairs for run in counted], limit))
+    else:
+        parts += item_tables(scorer.gold, [run.pairs.answers() for run in counted], texts, limit)
+        parts.append(vote_table(scorer, counted, seed))
+    parts.append(likeness_table(scorer, scored.runs, progress))
     left_out = (str(run) for run in scored.refused)
     notices = (*scored.notices, *left_out)
-    return Analysis(task.name, scorer.signature, parts, scored.inputs, task.sample, notices)
+    return Analysis(task.name, scorer.signature, tuple(parts), scored.inputs, task.sample, notices)

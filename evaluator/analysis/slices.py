@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -74,35 +74,34 @@ def _number(amount: float) -> str:
 def _table(scorer: Scorer, runs: Sequence[Scored], key: str, what: str, slicing: Slicing) -> Table:
     names, slice_of_item = slicing
     metric = scorer.task.metrics[0]
-    golds = (
-        scorer.gold.answers.select(np.flatnonzero(slice_of_item == n)) for n in range(len(names))
-    )
-    measures = [measures_of(scorer.task, gold)[metric] for gold in golds]
+    measures = [scorer.ranking] * len(names)
+    if not scorer.task.is_text:
+        parts = (np.flatnonzero(slice_of_item == n) for n in range(len(names)))
+        measures = [measures_of(scorer.task, scorer.gold.answers.select(p))[metric] for p in parts]
     scores = np.zeros((len(runs), len(names)))
     for number, run in enumerate(runs):
-        statistics = run.pairs.statistics(scorer.ranking.statistic)
+        statistics = run.pairs.once(scorer.ranking.statistic)
         sums = statistics.sum_by(statistics.patterns, slice_of_item, len(names))
-        scores[number] = [measure.value(own) for measure, own in zip(measures, sums, strict=True)]
+        scores[number] = [measure.score(own) for measure, own in zip(measures, sums, strict=True)]
     sizes = np.bincount(slice_of_item)
     columns = [
         Column(f"{metric} {name}", f"{name} (n={size:,})", "score")
         for name, size in zip(names, sizes.tolist(), strict=True)
     ]
 
-    def row(name: str, values: Floats, *, rule_above: bool = False) -> Row:
-        cells = {column.key: value for column, value in zip(columns, values.tolist(), strict=True)}
-        best = (
-            c.key
-            for c, top in zip(columns, scores.max(axis=0), strict=True)
-            if cells[c.key] >= top - TIE
-        )
+    rated = [column[~np.isnan(column)] for column in scores.T]
+
+    def row(name: str, values: Iterable[float], *, rule_above: bool = False) -> Row:
+        cells, best = {}, set()
+        for column, value, others in zip(columns, values, rated, strict=True):
+            cells[column.key] = None if np.isnan(value) else float(value)
+            best |= {column.key} if value >= others.max(initial=-np.inf) - TIE else set()
         return Row({"team": name} | cells, bold=frozenset(best), rule_above=rule_above)
 
     rows = [row(run.entry.team, own) for run, own in zip(runs, scores, strict=True)]
-    rows += [
-        row("Mean", scores.mean(axis=0), rule_above=True),
-        row("Median", np.median(scores, axis=0)),
-    ]
+    for name, summary in (("Mean", np.mean), ("Median", np.median)):
+        values = (float(summary(own)) if len(own) else np.nan for own in rated)
+        rows.append(row(name, values, rule_above=name == "Mean"))
     notes = (
         "Each slice is scored as a test set of its own, so a macro average covers its own labels.",
     )

@@ -11,7 +11,8 @@ from evaluator.leaderboard.field import Scored
 from evaluator.metrics import Pairs, title_of
 from evaluator.scorer import Scorer, values_of
 from evaluator.tables import Column, Row, Table
-from schemas.answers import Answers, shared_sets
+from schemas.answers import Answers
+from schemas.coded import shared_sets
 
 _SIZES = (3, 5, 7, 9)
 

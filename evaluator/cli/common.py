@@ -21,6 +21,8 @@ _FILES = {
     "dev": "The dev set",
     "test": "The released test file, decoys included",
     "gold": "The right answers",
+    "corpus": "The tagged messages to summarize",
+    "ratings": "The annotators' ratings",
 }
 
 

@@ -14,26 +14,27 @@ from evaluator.cli.output import Output, output_options
 if TYPE_CHECKING:
     from schemas.task import Task
 
-_TASK_OPTIONS = "task", "train", "dev", "test", "gold", "metric"
+_TASK_OPTIONS = "task", "train", "dev", "test", "gold", "corpus", "ratings", "metric"
 
+split_option = click.option(
+    "--split", help="Score the gold rows of this split.  [default: the last official phase's]"
+)
+runs_option = click.option(
+    "--runs", type=PATH, help="The folder of runs.  [default: the task's runs]"
+)
+per_team_option = click.option(
+    "--per-team",
+    type=click.Choice(["best", "last", "all"]),
+    default="best",
+    help="Which of a team's runs to take.",
+)
 scoring_options = options(
-    task_options("test", "gold"),
+    task_options("test", "gold", "ratings"),
     click.option("--metric", help="Put this metric first, so that it ranks and is tested."),
-    click.option(
-        "--split", help="Score the gold rows of this split.  [default: the last official phase's]"
-    ),
+    split_option,
     seed_option,
 )
-field_options = options(
-    scoring_options,
-    click.option("--runs", type=PATH, help="The folder of runs.  [default: the task's runs]"),
-    click.option(
-        "--per-team",
-        type=click.Choice(["best", "last", "all"]),
-        default="best",
-        help="Which of a team's runs to rank.",
-    ),
-)
+field_options = options(scoring_options, runs_option, per_team_option)
 limit_option = click.option(
     "--limit",
     type=click.IntRange(0),
@@ -47,7 +48,7 @@ def take_task(settings: dict[str, Any], run: Path | None = None) -> Task:
     """Load the task, and remove the options that name it from ``settings``."""
     from evaluator.tasks import task_of_run
 
-    naming = {name: settings.pop(name) for name in _TASK_OPTIONS}
+    naming = {name: settings.pop(name, None) for name in _TASK_OPTIONS}
     return task_of_run(run, **naming) if run else evaluator.load_task(**naming)
 
 

@@ -12,6 +12,7 @@ from evaluator.breakdown import LabelScore
 from evaluator.leaderboard import board_tables
 from evaluator.leaderboard.field import PerTeam, Refused
 from evaluator.result import Result
+from evaluator.scorer import Scores, first_score
 from evaluator.statistics.intervals import Interval
 from evaluator.statistics.wins import ALPHA, Wins
 from evaluator.tables import Table
@@ -21,7 +22,7 @@ from schemas.task import Disclosure, Published
 
 @dataclass(frozen=True)
 class Standing:
-    """One run on the board. ``status`` is official, baseline or post-evaluation.
+    """One run on the board. ``status`` is official, baseline, post-evaluation or unrated.
 
     Only official runs have a rank, a rank range and a tier. A ``counted`` one is its team's part in
     the mean and median. ``number`` is the run's place among its team's runs.
@@ -30,7 +31,7 @@ class Standing:
     rank: int | None
     team: str
     run: str
-    metrics: dict[str, float]
+    metrics: Scores
     interval: Interval | None = None
     rank_range: tuple[int, int] | None = None
     tier: int | None = None
@@ -40,6 +41,10 @@ class Standing:
     file: str = ""
     number: int = 1
     by_label: tuple[LabelScore, ...] = field(default=(), repr=False)
+
+    @property
+    def score(self) -> float:
+        return first_score(self.metrics)
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "by_label"}
@@ -58,13 +63,14 @@ class Board(Result):
     items: int
     signature: str
     per_team: PerTeam
-    mean: dict[str, float | None]
-    median: dict[str, float | None]
+    mean: Scores
+    median: Scores
     rows: tuple[Standing, ...] = field(repr=False)
     runs: tuple[Standing, ...] = field(repr=False)
     refused: tuple[Refused, ...] = ()
     wins: Wins | None = field(default=None, repr=False, compare=False)
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
+    descriptions: Mapping[str, str] = field(default_factory=dict, repr=False)
     units: int = 0
     grouped_by: str | None = None
     published: tuple[Published, ...] = ()
@@ -108,6 +114,7 @@ class Board(Result):
         return [board_tables.board_table(self)]
 
     def further_tables(self) -> dict[str, Callable[[], Table]]:
-        further = {"runs": board_tables.runs_table, "labels": board_tables.labels_table}
+        further = {"runs": board_tables.runs_table}
+        further |= {"labels": board_tables.labels_table} if self.labels else {}
         further |= {"pairs": board_tables.pairs_table} if self.wins else {}
         return {name: partial(make, self) for name, make in further.items()}

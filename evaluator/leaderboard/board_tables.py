@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,12 @@ from schemas.errors import counted
 if TYPE_CHECKING:
     from evaluator.leaderboard.board import Board, Standing
 
-MARKS = {"official": "", "baseline": " (baseline)", "post-evaluation": " *"}
+MARKS = {
+    "official": "",
+    "baseline": " (baseline)",
+    "post-evaluation": " *",
+    "unrated": " (unrated)",
+}
 LATE_NOTE = "* Post-evaluation run: not ranked, and not in Mean or Median."
 COUNTED = {
     "best": "Each team's best official run counts.",
@@ -86,7 +91,7 @@ def pairs_table(board: Board) -> Table:
             {
                 "a": names[a],
                 "b": names[b],
-                "difference": ranked[a].metrics[board.metric] - ranked[b].metrics[board.metric],
+                "difference": ranked[a].score - ranked[b].score,
                 "p_value": float(wins.p_values[a, b]),
                 "a_wins": "yes" if wins.beats[a, b] else "no",
             }
@@ -121,14 +126,17 @@ def summary_rows(board: Board, key: str) -> list[Row]:
     ]
 
 
-def best_of(rows: Sequence[Standing], cells: Sequence[dict[str, float]]) -> list[frozenset[str]]:
+def best_of(
+    rows: Sequence[Standing], cells: Sequence[Mapping[str, float | None]]
+) -> list[frozenset[str]]:
     """For each row, the columns in which no official run is better."""
-    official = [own for row, own in zip(rows, cells, strict=True) if row.status == "official"]
-    best = {key: max(own[key] for own in official) for key in (official[0] if official else ())}
-    return [
-        frozenset(key for key in best if row.status == "official" and own[key] >= best[key] - TIE)
+    official = [
+        {key: value for key, value in own.items() if value is not None and row.status == "official"}
         for row, own in zip(rows, cells, strict=True)
     ]
+    keys = {key for own in official for key in own}
+    best = {key: max(own[key] for own in official if key in own) for key in keys}
+    return [frozenset(key for key in own if own[key] >= best[key] - TIE) for own in official]
 
 
 def _all_runs_columns(
@@ -172,6 +180,8 @@ def _notes(board: Board) -> tuple[str, ...]:
         notes.append("Every ranked run above a line beats every one below it.")
     if "post-evaluation" in statuses:
         notes.append(LATE_NOTE)
+    if any(None in row.metrics.values() for row in board.rows):
+        notes.append("A run without a rating is unrated, and not in that rating's Mean or Median.")
     if "baseline" in statuses:
         notes.append("Baselines are not ranked, and not in Mean or Median.")
     notes += map(str, board.refused)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
@@ -13,10 +14,12 @@ from typing import Any, Literal, TypeAlias, get_args
 from evaluator.leaderboard.entries import Entry, find_entries, runs_folder
 from evaluator.metrics import Pairs
 from evaluator.parallel import Progress, parallel_map, silent
-from evaluator.scorer import Scorer, values_of
+from evaluator.ratings.owners import owners, unrated_notices
+from evaluator.scorer import Scorer, Scores, first_score, values_of
 from evaluator.statistics.permutation import TIE
 from schemas.errors import InputError, counted, quoted, refusal
 from schemas.gold import read_gold
+from schemas.ratings import Owner
 from schemas.runs import check_run
 from schemas.task import Source, Task
 
@@ -28,12 +31,17 @@ PerTeam = Literal["best", "last", "all"]
 class Scored:
     entry: Entry
     pairs: Pairs
-    metrics: dict[str, float]
+    metrics: Scores
     notices: tuple[str, ...]
 
     @property
     def score(self) -> float:
-        return next(iter(self.metrics.values()))
+        return first_score(self.metrics)
+
+    @property
+    def status(self) -> str:
+        unrated = self.entry.status == "official" and self.score == -inf
+        return "unrated" if unrated else self.entry.status
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class Field:
     notices: tuple[str, ...]
 
     def having(self, status: str) -> list[Scored]:
-        return [run for run in self.runs if run.entry.status == status]
+        return [run for run in self.runs if run.status == status]
 
     def chosen(self, per_team: PerTeam, status: str = "official") -> list[Scored]:
         """One run a team: its last, or the first of its best."""
@@ -98,7 +106,9 @@ def score_field(
         notices.append(
             f"Left out {counted(len(elsewhere), 'run')} of phases that score another split."
         )
-    outcomes = parallel_map(partial(_score, scorer), entries, "Scoring runs", progress)
+    outcomes = parallel_map(
+        partial(_score, scorer, owners(entries)), entries, "Scoring runs", progress
+    )
     scored = [
         run
         for own in _by_team(outcome for outcome in outcomes if isinstance(outcome, Scored))
@@ -107,6 +117,7 @@ def score_field(
         )
     ]
     notices += [notice for run in scored for notice in run.notices] + _over_quota(task, scored)
+    notices += unrated_notices(task, [run.metrics for run in scored])
     refused = tuple(outcome for outcome in outcomes if isinstance(outcome, Refused))
     paths = [runs, runs_folder(task), *(entry.source for entry in entries)]
     inputs = tuple(Path(path) for path in paths if isinstance(path, str | PathLike))
@@ -126,7 +137,7 @@ def _entries(runs: Mapping[Any, Source] | Sequence[Entry]) -> list[Entry]:
     return list(runs)
 
 
-def _score(scorer: Scorer, entry: Entry) -> Scored | Refused:
+def _score(scorer: Scorer, owner: dict[Entry, Owner], entry: Entry) -> Scored | Refused:
     try:
         run = check_run(scorer.task, entry.source, scorer.gold.items)
     except InputError as error:
@@ -134,7 +145,7 @@ def _score(scorer: Scorer, entry: Entry) -> Scored | Refused:
         path = str(entry.source) if entry.file else ""
         faults = [replace(f, source=f.source.replace(path, entry.file, 1)) for f in error.faults]
         return Refused(entry.team, entry.run, " ".join(map(str, faults)))
-    pairs = scorer.pairs(run)
+    pairs = scorer.pairs(run, owner[entry])
     return Scored(entry, pairs, values_of(scorer.measures, pairs), run.notices)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from evaluator.breakdown import label_scores
 from evaluator.leaderboard.board import Board, Standing
 from evaluator.leaderboard.field import Field, PerTeam, Runs, Scored, score_field
+from evaluator.metrics import metrics_of
 from evaluator.parallel import Progress, parallel_map, silent
 from evaluator.scorer import Scorer
 from evaluator.statistics.intervals import Interval, intervals
@@ -46,11 +47,16 @@ def rank(
     shown = every
     if per_team != "all":
         others = [*field.chosen(per_team, "post-evaluation"), *field.having("baseline")]
+        rated = {run.entry.team for run in counted}
+        others += [run for run in field.chosen(per_team, "unrated") if run.entry.team not in rated]
         shown = _standings([*counted, *others], field, counted)
     wins = None
     if stats:
         shown, wins = _with_statistics(scorer, shown, seed, progress)
-    values = {name: [run.metrics[name] for run in counted] for name in task.metrics}
+    values = {
+        name: [score for run in counted if (score := run.metrics[name]) is not None]
+        for name in task.metrics
+    }
     return Board(
         task.name,
         task.title or task.name,
@@ -64,6 +70,7 @@ def rank(
         refused=field.refused,
         wins=wins,
         labels=task.labels,
+        descriptions={metric.name: metric.description for metric in metrics_of(task)},
         units=len(scorer.gold) if scorer.groups is None else int(scorer.groups.max()) + 1,
         grouped_by=task.columns.get("group", (None,))[0],
         published=() if task.sample else task.published,
@@ -80,20 +87,20 @@ def _standings(
 ) -> dict[Scored, Standing]:
     """The runs from best to worst, with the official ones ranked among themselves."""
     scores = np.array([run.score for run in runs])
-    official = scores[[run.entry.status == "official" for run in runs]]
+    official = scores[[run.status == "official" for run in runs]]
     numbers, counting = field.numbers(), set(counted)
 
     def place(run: Scored) -> tuple[int, bool, str, str]:
         above = int((scores > run.score + TIE).sum())
-        return above, run.entry.status != "official", run.entry.team.casefold(), run.entry.run
+        return above, run.status != "official", run.entry.team.casefold(), run.entry.run
 
     return {
         run: Standing(
-            1 + int((official > run.score + TIE).sum()) if run.entry.status == "official" else None,
+            1 + int((official > run.score + TIE).sum()) if run.status == "official" else None,
             run.entry.team,
             run.entry.run,
             run.metrics,
-            status=run.entry.status,
+            status=run.status,
             counted=run in counting,
             description=run.entry.description,
             file=run.entry.file,
@@ -109,15 +116,15 @@ def _with_statistics(
 ) -> tuple[dict[Scored, Standing], Wins | None]:
     measure, groups = scorer.ranking, scorer.groups
 
-    def interval(run: Scored) -> Interval:
-        return intervals({"": measure}, run.pairs, groups, seed)[""]
+    def interval(run: Scored) -> Interval | None:
+        return intervals({"": measure}, run.pairs, groups, seed).get("")
 
     spans = parallel_map(interval, list(rows), "Drawing intervals", progress)
     rows = {run: replace(rows[run], interval=span) for run, span in zip(rows, spans, strict=True)}
     ranked = [run for run, row in rows.items() if row.rank]
     if not ranked:
         return rows, None
-    statistics = [run.pairs.statistics(measure.statistic) for run in ranked]
+    statistics = [run.pairs.once(measure.statistic) for run in ranked]
     wins = find_wins(measure, statistics, scorer.units, groups, seed, progress)
     for run, span, tier in zip(ranked, wins.rank_ranges(), wins.tiers(), strict=True):
         rows[run] = replace(rows[run], rank_range=span, tier=tier)

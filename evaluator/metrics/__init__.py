@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evaluator.metrics import by_item, by_label
+from evaluator.metrics import by_item, by_label, by_text
 from evaluator.metrics.metric import Measure, Metric
 from evaluator.metrics.statistics import Pairs, Statistics
 from schemas.errors import Fault, InputError, quoted, suggestion
@@ -10,24 +10,33 @@ from schemas.task import Task
 
 __all__ = ["METRICS", "Measure", "Metric", "Pairs", "Statistics", "metrics_of", "title_of"]
 
-METRICS = {metric.name: metric for metric in (*by_item.METRICS, *by_label.METRICS)}
+METRICS = {
+    metric.name: metric for metric in (*by_item.METRICS, *by_label.METRICS, *by_text.METRICS)
+}
 
 
 def title_of(name: str) -> str:
     """A metric's name as a paper prints it: ``Macro-F1`` for ``macro_f1``."""
-    title = name.replace("_f1", "-F1").replace("jaccard", "Jaccard").replace("_", " ")
+    title = (
+        name.replace("rouge", "ROUGE-")
+        .replace("_f1", "-F1")
+        .replace("jaccard", "Jaccard")
+        .replace("_", " ")
+    )
     return title[:1].upper() + title[1:]
 
 
 def metrics_of(task: Task) -> list[Metric]:
     """The task's metrics, or an InputError naming each one that it cannot have."""
+    known = {name: metric for name, metric in METRICS.items() if metric.text == task.is_text}
+    known |= {name: by_text.rating_metric(name, task) for name in task.criteria}
     faults = []
     for name in task.metrics:
-        if name not in METRICS:
-            problem = f"there is no metric {quoted(name)}", suggestion(name, METRICS)
-            faults.append(Fault(str(task.path), *problem))
-        elif unmet := METRICS[name].unmet(task):
+        if name not in known:
+            cause = f"there is no metric {quoted(name)} for a {task.kind} task"
+            faults.append(Fault(str(task.path), cause, suggestion(name, known)))
+        elif unmet := known[name].unmet(task):
             faults.append(Fault(str(task.path), *unmet))
     if faults:
         raise InputError(*faults)
-    return [METRICS[name] for name in task.metrics]
+    return [known[name] for name in task.metrics]

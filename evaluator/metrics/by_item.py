@@ -11,13 +11,15 @@ from evaluator.metrics.statistics import Pairs, Statistics
 from schemas.arrays import Floats
 
 
-def mean_measure(statistic: Callable[[Pairs], Statistics], *, proportion: bool = False) -> Measure:
+def mean_measure(
+    statistic: Callable[[Pairs], Statistics], *, proportion: bool = False, prior: float = 1.0
+) -> Measure:
     """The mean of item scores, from sums of what each item gained and what it lost."""
     return Measure(
         statistic,
         value=lambda sums: ratio(sums[..., 0], sums[..., 0] + sums[..., 1]),
-        right=np.array([1.0, 0.0]),
-        wrong=np.array([0.0, 1.0]),
+        right=np.array([prior, 0.0]),
+        wrong=np.array([0.0, prior]),
         proportion=proportion,
     )
 
@@ -36,7 +38,7 @@ def _overlap(pairs: Pairs) -> Floats:
     return np.where(either == 0, ~pairs.run.unanswered, hits / np.maximum(either, 1))
 
 
-def item_scores(pairs: Pairs) -> Floats:
+def item_overlaps(pairs: Pairs) -> Floats:
     """How near each item's answer is to its gold, from 0 to 1."""
     return _overlap(pairs)[pairs.patterns]
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from evaluator.metrics.statistics import Pairs, Statistics
-from schemas.answers import Answers
 from schemas.arrays import Floats
 from schemas.task import Task
 
@@ -21,7 +21,8 @@ class Measure:
     sums at once, and scaling the sums must not change it. ``right`` and ``wrong`` are the sums of
     a small prior of right and of wrong answers, which the two ends of an interval add.
     ``setting`` goes into the signature. ``proportion`` says that the score is a share of items
-    that are each right or wrong, so that its interval is exact.
+    that are each right or wrong, so that its interval is exact. ``partial`` says that an item may
+    have no score, and then has only zeros.
     """
 
     statistic: Callable[[Pairs], Statistics]
@@ -30,7 +31,12 @@ class Measure:
     wrong: Floats
     setting: str = ""
     proportion: bool = False
+    partial: bool = False
     gradient: Callable[[Floats], Floats] | None = None
+
+    def score(self, sums: Floats) -> float | None:
+        """The value of one set of sums, or None if no item in it has a score."""
+        return None if self.partial and not sums.any() else float(self.value(sums))
 
     def slope(self, sums: Floats) -> Floats:
         """How the score moves with each sum: by ``gradient`` or, more slowly, by differences."""
@@ -43,12 +49,17 @@ class Measure:
 
 @dataclass(frozen=True)
 class Metric:
-    """An entry of the registry. ``unmet`` gives the cause and remedy if a task cannot use it."""
+    """An entry of the registry, for classification or for ``text``.
+
+    ``measure`` takes the task and its gold answers. ``unmet`` gives the cause and the remedy if a
+    task cannot use the metric.
+    """
 
     name: str
     description: str
-    measure: Callable[[Task, Answers], Measure]
+    measure: Callable[[Task, Any], Measure]
     unmet: Callable[[Task], tuple[str, str] | None] = lambda task: None
+    text: bool = False
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:

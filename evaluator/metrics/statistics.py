@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from schemas.answers import Answers, set_bits
+from schemas.answers import set_bits
 from schemas.arrays import Floats, Ints
+from schemas.coded import Coded
+from schemas.ratings import Owner
 
+Made = TypeVar("Made")
 _BLOCK = 1 << 17
 
 
@@ -80,17 +84,19 @@ class Statistics:
 class Pairs:
     """The distinct pairs of gold and answer among the scored items, in an order of their own.
 
-    Pattern n has the gold ``gold.sets[gold.codes[n]]``, and likewise for ``run``.
+    Pattern n has the gold ``gold.sets[gold.codes[n]]``, and likewise for ``run``. They are
+    Answers, or References and Texts. ``owner`` says whose run it is, where ratings need to know.
     """
 
-    gold: Answers
-    run: Answers
+    gold: Any
+    run: Any
     patterns: Ints
     counts: Ints
-    _made: dict[object, Statistics] = field(default_factory=dict, repr=False)
+    owner: Owner | None = None
+    _made: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, gold: Answers, run: Answers) -> Pairs:
+    def of(cls, gold: Coded[Any], run: Coded[Any], owner: Owner | None = None) -> Pairs:
         keys = gold.codes.astype(np.int64) * len(run.sets) + run.codes
         if len(gold.sets) * len(run.sets) <= 4 * len(keys) + 10_000:
             tally = np.bincount(keys)
@@ -100,9 +106,9 @@ class Pairs:
             present, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
             patterns = inverse.astype(np.int32)
         gold_codes, run_codes = (codes.astype(np.int32) for codes in divmod(present, len(run.sets)))
-        return cls(gold.with_codes(gold_codes), run.with_codes(run_codes), patterns, counts)
+        return cls(gold.with_codes(gold_codes), run.with_codes(run_codes), patterns, counts, owner)
 
-    def answers(self) -> Answers:
+    def answers(self) -> Any:
         """The run's answer to each scored item."""
         return self.run.select(self.patterns)
 
@@ -118,8 +124,8 @@ class Pairs:
         run[:, -1] &= np.uint64((1 << size % 64) - 1)  # Having no answer is not a false alarm.
         return [set_bits(bits) for bits in (gold & run, run & ~gold, gold & ~run)]
 
-    def statistics(self, statistic: Callable[[Pairs], Statistics]) -> Statistics:
-        """``statistic`` of these pairs, made once for all the metrics that share it."""
-        if statistic not in self._made:
-            self._made[statistic] = statistic(self)
-        return self._made[statistic]
+    def once(self, work: Callable[[Pairs], Made]) -> Made:
+        """``work`` on these pairs, done once for all the metrics that share it."""
+        if work not in self._made:
+            self._made[work] = work(self)
+        return self._made[work]

@@ -81,9 +81,12 @@ def _nameless_order(rows: tuple[Standing, ...]) -> list[Standing]:
     """The board's order, but with ties broken by other scores: the alphabet would hint at names."""
 
     def place(row: Standing) -> tuple[object, ...]:
-        scores = (*row.metrics.values(), *(score.f1 for score in row.by_label))
+        scores = (
+            *(value or 0 for value in row.metrics.values()),
+            *(score.f1 for score in row.by_label),
+        )
         tiebreak = blake2s(repr((row.team, row.run, scores)).encode()).digest()
-        return -round(scores[0], 11), row.rank is None, [-score for score in scores], tiebreak
+        return -round(row.score, 11), row.rank is None, [-score for score in scores], tiebreak
 
     return sorted(rows, key=place)
 

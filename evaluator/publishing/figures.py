@@ -39,6 +39,8 @@ def figures(board: Board) -> dict[str, bytes]:
         "pdf.fonttype": 42,  # Publishers reject Type 3 fonts.
     }
     drawings = {"intervals": _intervals, "wins": _wins, "labels": _labels} if board.wins else {}
+    if not board.labels:
+        drawings.pop("labels", None)
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         return {f"{name}.pdf": _pdf(draw(board), board) for name, draw in drawings.items()}
@@ -57,13 +59,13 @@ def _names(board: Board, rows: Sequence[Standing]) -> list[str]:
 
 
 def _intervals(board: Board) -> Figure:
-    rows = board.rows[:MOST_ROWS]
+    rows = [row for row in board.rows if row.interval][:MOST_ROWS]
     figure = Figure((6.3, 0.7 + _INCHES_A_ROW * len(rows)))
     scores, ranks = figure.subplots(1, 2, width_ratios=[3, 2], gridspec_kw={"wspace": 0.06})
     colours = [_BLUE if row.rank else _GREY for row in rows]
     places = np.arange(len(rows))
     scores.hlines(places, *np.transpose([row.interval or (0, 0) for row in rows]), colours, lw=1.5)
-    scores.scatter([row.metrics[board.metric] for row in rows], places, 7, colours, zorder=3)
+    scores.scatter([row.score for row in rows], places, 7, colours, zorder=3)
     scores.set_yticks(places, _names(board, rows))
     scores.set_xlabel(f"{title_of(board.metric)}, with its 95% interval")
     ranked = [(place, row) for place, row in enumerate(rows) if row.rank_range]

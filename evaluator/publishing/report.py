@@ -36,7 +36,7 @@ class Report(Result):
 
     def tables(self) -> list[Table]:
         tables = [runs_against_field(self.board, self.team, self.pseudonym)]
-        for run in [run for run in self.runs if run.counted]:
+        for run in [run for run in self.runs if run.counted and run.by_label]:
             table = label_table(run.by_label, support=False)
             tables.append(replace(table, title=f"Run {run.number} by label"))
         return tables + (self.board.tables() if self.board.disclose != "own" else [])

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from evaluator import tables
 from evaluator.leaderboard import board_tables
 from evaluator.leaderboard.board import Board, Standing
-from evaluator.metrics import METRICS, title_of
+from evaluator.metrics import title_of
 from evaluator.publishing.disclosure import disclosed
 from evaluator.publishing.figures import MOST_LABELS, MOST_ROWS, figures
 from evaluator.publishing.folders import file_names, write_folder
@@ -113,7 +113,7 @@ def _environment(board: Board, pages: dict[str, str], digits: int) -> Environmen
         "board": board,
         "ranked": board.ranked,
         "pages": pages,
-        "metrics": {name: METRICS[name].description.replace("`", "") for name in board.mean},
+        "metrics": {name: text.replace("`", "") for name, text in board.descriptions.items()},
         "counting": board_tables.COUNTED[board.per_team],
         "most_rows": MOST_ROWS,
         "most_labels": MOST_LABELS,

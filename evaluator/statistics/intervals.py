@@ -26,7 +26,7 @@ _MOST_UNITS = 1_024
 def intervals(
     measures: Mapping[str, Measure], pairs: Pairs, groups: Ints | None = None, seed: int = 0
 ) -> dict[str, Interval]:
-    """Each measure's interval. ``groups`` numbers the items that are resampled together."""
+    """Each measure's interval, if it has a score. ``groups`` numbers the items that are resampled together."""
     unit = _unit(groups)
 
     @cache
@@ -35,7 +35,9 @@ def intervals(
 
     found = {}
     for name, measure in measures.items():
-        statistics = pairs.statistics(measure.statistic)
+        statistics = pairs.once(measure.statistic)
+        if measure.score(statistics.total) is None:
+            continue
         if measure.proportion and groups is None:
             found[name] = clopper_pearson(*statistics.total)
         else:
@@ -52,7 +54,7 @@ def difference_interval(
     """
     sums = np.split(draw_sums(a.beside(b), groups, np.random.default_rng([seed, 0])), 2, axis=1)
     rng = np.random.default_rng([seed, 1])
-    item = _unit(groups) * rng.standard_exponential((len(sums[0]), 1)) / measure.right.sum()
+    item = _unit(groups) * rng.standard_exponential((len(sums[0]), 1)) / max(1, measure.right.sum())
     right, wrong = item * measure.right, item * measure.wrong
     low = ends(measure.value(sums[0] + wrong) - measure.value(sums[1] + right))[0]
     high = ends(measure.value(sums[0] + right) - measure.value(sums[1] + wrong))[1]

@@ -12,11 +12,11 @@ from evaluator.tables.table import Table
 def render(tables: Sequence[Table]) -> bytes:
     [table], text = tables, StringIO()
     rows = [table.keys(), *(record.values() for record in table.records())]
-    csv.writer(text, lineterminator="\n").writerows(list(map(_inert, row)) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(list(map(inert, row)) for row in rows)
     return text.getvalue().encode()
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
     if not isinstance(value, str):
         return value

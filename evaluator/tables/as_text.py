@@ -26,6 +26,8 @@ def aligned(cells: list[list[str]], right: Sequence[bool]) -> list[list[str]]:
 
 def _table(table: Table) -> str:
     columns, rows = table.shown_columns, table.shown_rows
+    if not columns:
+        return "".join(one_line(line) + "\n" for line in (table.title, *table.notes))
     cells = [[one_line(column.heading or "") for column in columns]]
     cells += [[table.text(row, column) for column in columns] for row in rows]
     heading, *body = aligned(cells, [column.numeric for column in columns])

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+_EXCERPT = 50
+
 
 @dataclass(frozen=True)
 class Column:
@@ -17,12 +19,12 @@ class Column:
 
     key: str
     heading: str | None
-    kind: Literal["text", "count", "score", "interval", "range", "p", "share"] = "text"
+    kind: Literal["text", "count", "score", "interval", "range", "p", "share", "excerpt"] = "text"
     formal: str = ""
 
     @property
     def numeric(self) -> bool:
-        return self.kind != "text"
+        return self.kind not in ("text", "excerpt")
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Table:
                 text = f"{value:.1%}"
             case "text":
                 text = one_line(str(value))
+            case "excerpt":
+                text = one_line(value if len(value) <= _EXCERPT else value[: _EXCERPT - 3] + "...")
         return text + (row.marks or {}).get(column.key, "")
 
     def records(self) -> list[dict[str, Any]]:

@@ -82,7 +82,7 @@ def _dialect(head: list[str], source: str, shape: Shape) -> tuple[str, Header]:
         header = find_header(rows, shape)
         if separator != SPACES:
             widest = max(widest, _likely_header(rows), key=len)
-        elif header and not header.is_pair:
+        elif header and not header.is_pair(shape):
             continue
         if header and (header.named or header.width > 1 or separator == WHOLE_LINE):
             readings.append((_merit(rows[header.start :], header, shape), separator, header))
@@ -195,7 +195,7 @@ def _misfits(rows: Iterable[tuple[int, Row]], header: Header) -> int:
 def _literal_rows(body: _Body) -> Iterator[tuple[int, Row]]:
     for number, line in enumerate(body.lines(), body.header.start + 1):
         # An id and its answer are often typed with a tab on one line and spaces on another.
-        spaced = body.header.is_pair and TAB not in line
+        spaced = body.header.is_pair(body.shape) and TAB not in line
         yield number, _split(line.rstrip("\n"), SPACES if spaced else body.separator)
 
 

@@ -81,10 +81,10 @@ class Header:
     ambiguity: tuple[str, str] | None = None
     others: tuple[str, ...] = ()
 
-    @property
-    def is_pair(self) -> bool:
-        """Whether a row is just an id and then its answer."""
-        return self.width == 2 and self.cells == {"id": (0,), "answer": (1,)}
+    def is_pair(self, shape: Shape) -> bool:
+        """Whether a row is just an id and then its labels."""
+        labelled = shape.vocabulary is not None
+        return labelled and self.width == 2 and self.cells == {"id": (0,), "answer": (1,)}
 
     def fits(self, row: Row) -> bool:
         return len(row) >= self.width and (self.open_ended or is_blank(row[self.width :]))
@@ -113,9 +113,11 @@ def is_blank(row: Row) -> bool:
 def find_header(rows: Sequence[Row], shape: Shape) -> Header | None:
     """The best reading of a table's first rows: by the names in one, or else by position."""
     unnamed = _unnamed(shape)
+    # Further down in a file of bare texts, a line that looks like a header is a text.
+    searched = 1 if shape.order and shape.headerless and shape.vocabulary is None else None
     named = [
         replace(header, start=number + 1)
-        for number, row in enumerate(rows)
+        for number, row in enumerate(rows[:searched])
         if not is_comment(row)
         and not _is_data(row, unnamed, shape)
         and (header := match_names(row, shape))
@@ -206,14 +208,14 @@ def _key(name: str) -> str:
 
 def _stand_in(role: str, names: Row, spare: list[int], shape: Shape) -> int | None:
     """In a run, the one column that can be meant for a role that no name gives."""
-    if not shape.lenient or shape.vocabulary is None:
+    if not shape.lenient:
         return None
     if role == "answer":
         spare = [cell for cell in spare if _PREDICTION.fullmatch(_key(names[cell]))] or spare
+    if len(spare) != 1:
+        return None
     # A column named after a label holds that label's 0 or 1.
-    return (
-        spare[0] if len(spare) == 1 and not shape.vocabulary.find(names[spare[0]].strip()) else None
-    )
+    return None if shape.is_answer(names[spare[0]]) else spare[0]
 
 
 def _is_second_answer(key: str, shape: Shape) -> bool:

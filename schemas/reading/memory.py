@@ -47,6 +47,8 @@ def _is_pair(row: Any, shape: Shape) -> bool:
     """Whether this is an id with its value, and not a tuple of two labels."""
     if not (isinstance(row, tuple) and len(row) == 2):
         return False
+    if shape.vocabulary is None and shape.what == "gold" and isinstance(row[1], str):
+        return False  # It may as well be two references.
     return not (shape.several and shape.is_answer(cell_text(row)))
 
 

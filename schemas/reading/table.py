@@ -89,7 +89,7 @@ def from_rows(
     rows = iter(rows)
     while batch := list(islice(rows, _BATCH)):
         fitted = [
-            (line, row if len(row) == header.width else _fit(line, row, header, long, short))
+            (line, row if len(row) == header.width else _fit(line, row, header, shape, long, short))
             for line, row in batch
         ]
         lines.append(np.array([line for line, _ in fitted], np.int32))
@@ -121,13 +121,15 @@ def cut(rows: Sequence[Row], role: str, header: Header) -> list[str]:
     return [row[first] if first < len(row) else "" for row in rows]
 
 
-def _fit(line: int, row: Row, header: Header, long: list[int], short: list[int]) -> Row:
+def _fit(
+    line: int, row: Row, header: Header, shape: Shape, long: list[int], short: list[int]
+) -> Row:
     if len(row) > header.width:
         if not header.fits(row):
             long.append(line)
     elif is_blank(row) or (len(row) == 1 and is_comment(row)):
         return ()
     # Editors strip the tab before a blank answer. In wider rows any cell might be the missing one.
-    elif not header.is_pair and len(row) <= max(1, *map(max, header.cells.values())):
+    elif not header.is_pair(shape) and len(row) <= max(1, *map(max, header.cells.values())):
         short.append(line)
     return row

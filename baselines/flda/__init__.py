@@ -1,0 +1,1 @@
+"""Factorial LDA (Paul and Dredze 2012), with priors and constraints from tags."""

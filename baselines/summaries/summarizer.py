@@ -1,0 +1,123 @@
+"""From a target's tags to its snippets. Systems differ only in the word distribution they aim at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baselines.settings import SummarySettings
+from baselines.summaries.selection import (
+    Candidates,
+    Limits,
+    Summary,
+    by_coverage,
+    by_divergence,
+    find_candidates,
+)
+from baselines.summaries.sentences import Sentences
+from baselines.system import Reading
+from schemas.arrays import Flags, Floats, Ints
+
+_USUAL_SNIPPETS = 5
+_PERSONAL = {"i", "me", "my", "we", "us", "our", "you", "your"}
+_PERSONAL_WEIGHT = 0.3
+
+
+class Snippet(NamedTuple):
+    """``text`` is the characters of the message from ``start`` to ``end``, on one line."""
+
+    message: str
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Summarizer:
+    """``target`` gives the word distribution for some tags and the sentences that have them.
+
+    Without it, snippets are drawn at random. ``saved`` gives the bytes of the model, if there is one.
+    """
+
+    reading: Reading
+    sentences: Sentences
+    target: Callable[[Flags, Ints], Floats] | None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    saved: Callable[[], bytes] | None = None
+
+    @cached_property
+    def limits(self) -> Limits:
+        words, snippets = self.reading.task.rouge.max_words, self.reading.task.max_snippets
+        return Limits(words, snippets if snippets or words else _USUAL_SNIPPETS)
+
+    def has_messages(self, tags: Flags) -> bool:
+        return bool(self._tagged(tags, list(self.reading.corpus.factors.spans)).any())
+
+    def summarize(self, tags: Flags, own: int | None = None) -> list[Snippet]:
+        """The snippets for a target or, with ``own``, for that one message."""
+        settings: SummarySettings = self.reading.settings if self.target else SummarySettings()
+        factors = list(self.reading.corpus.factors.spans)
+        if own is None:
+            matching = self._pool(tags, [factors, factors[:1], []])
+            pool = self._pool(tags, [factors[:1], []]) if settings.pool == "first" else matching
+        else:
+            pool = matching = np.arange(*np.searchsorted(self.sentences.message, [own, own + 1]))
+        if not len(pool):
+            return []
+        candidates = find_candidates(self.sentences, pool, settings.shortest, self.limits)
+        if self.target is None:
+            rng = np.random.default_rng([self.reading.seed, own or 0, *np.flatnonzero(tags)])
+            chosen = Summary(candidates, self.limits).add_in_order(
+                rng.permutation(len(candidates.ends))
+            )
+        elif settings.selection == "kl":
+            chosen = by_divergence(candidates, self.target(tags, matching), self.limits)
+        else:
+            target = self._as_a_reference(self.target(tags, matching), candidates)
+            chosen = by_coverage(candidates, target, self.limits)
+        return [self._snippet(candidates.firsts[n], candidates.ends[n] - 1) for n in chosen]
+
+    @cached_property
+    def _with_words(self) -> Flags:
+        return np.bincount(self.sentences.message, minlength=len(self.reading.corpus.ids)) > 0
+
+    def _tagged(self, tags: Flags, factors: list[str]) -> Flags:
+        """The messages that have one of the target's tags in each of these factors where it has any."""
+        corpus, tagged = self.reading.corpus, self._with_words
+        for span in (corpus.factors.spans[factor] for factor in factors):
+            if tags[span].any():
+                tagged = tagged & corpus.tags[:, span][:, tags[span]].any(axis=1)
+        return tagged
+
+    def _pool(self, tags: Flags, attempts: list[list[str]]) -> Ints:
+        """The sentences of the messages that match on the first of these sets of factors that has any."""
+        tagged = next(filter(np.any, (self._tagged(tags, factors) for factors in attempts)))
+        return np.flatnonzero(tagged[self.sentences.message])
+
+    @cached_property
+    def _personal(self) -> Flags:
+        english = self.reading.task.english
+        return np.array([english and stem in _PERSONAL for stem in self.sentences.stems])
+
+    def _as_a_reference(self, target: Floats, candidates: Candidates) -> Floats:
+        """The target, shifted to how references are written: in short sentences, and not about "I"."""
+        bags = candidates.pool.bags()
+        weights = np.where(bags @ self._personal > 0, _PERSONAL_WEIGHT, 1) / np.sqrt(
+            candidates.pool.lengths
+        )
+        plain, weighted = bags.sum(axis=0), (weights @ bags) * ~self._personal
+        return target * weighted / np.maximum(plain, 1) * plain.sum() / max(weighted.sum(), 1e-9)
+
+    def _snippet(self, first: int, last: int) -> Snippet:
+        corpus, sentences = self.reading.corpus, self.sentences
+        message, start, end = (
+            sentences.message[first],
+            sentences.starts[first],
+            sentences.ends[last],
+        )
+        text = " ".join(line.strip() for line in corpus.texts[message][start:end].splitlines())
+        return Snippet(corpus.ids[message], int(start), int(end), text)

@@ -1,0 +1,112 @@
+"""The metrics of a text task: ROUGE, and annotators' ratings. Both are means over items."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from evaluator.metrics.by_item import gains, mean_measure
+from evaluator.metrics.metric import Measure, Metric
+from evaluator.metrics.rouge_scores import PARTS, TYPES, rouge_table, tokenizer
+from evaluator.metrics.statistics import Pairs, Statistics
+from schemas.arrays import Floats
+from schemas.ratings import item_means, read_ratings
+from schemas.task import Task
+
+# Scores near 0 or 1 are rarer for a summary than for a label, so the prior is less than an item.
+_PRIOR = 0.25
+_OVERLAPS = {
+    "rouge1": "words",
+    "rouge2": "pairs of words",
+    "rougeL": "longest common subsequence",
+    "rougeLsum": "longest common subsequences, line by line,",
+}
+_PART_NAMES = {"": "F", "_recall": "Recall", "_precision": "Precision"}
+
+
+@dataclass(frozen=True)
+class _AllRouge:
+    """Every type that the task needs, in one pass over the texts."""
+
+    task: Task
+
+    @property
+    def types(self) -> list[str]:
+        used = {name.partition("_")[0] for name in self.task.metrics}
+        return [name for name in TYPES if name in used]
+
+    def __call__(self, pairs: Pairs) -> Floats:
+        references = [item.references for item in pairs.gold.values()]
+        task = self.task
+        return rouge_table(pairs.run.values(), references, self.types, task.language, task.rouge)
+
+
+def _rouge_measure(kind: str, part: str, task: Task, gold: object) -> Measure:
+    every = _AllRouge(task)
+
+    def statistic(pairs: Pairs) -> Statistics:
+        return gains(pairs, pairs.once(every)[:, every.types.index(kind), PARTS.index(part)])
+
+    settings = (
+        f"tokens:{tokenizer(task.language).profile}",
+        f"stem:{'yes' if task.english and task.rouge.stem else 'no'}",
+        f"references:{task.rouge.references}",
+        f"max_words:{task.rouge.max_words or 'none'}",
+    )
+    return replace(mean_measure(statistic, prior=_PRIOR), setting="|".join(settings))
+
+
+def _unmet(name: str, task: Task) -> tuple[str, str] | None:
+    if name == task.metrics[0] and name.endswith("_recall") and not task.rouge.max_words:
+        cause = f"{name} ranks, so without a limit the longest summaries would win"
+        return cause, "Set one, as in `rouge: {max_words: 100}`."
+    return None
+
+
+def rating_metric(criterion: str, task: Task) -> Metric:
+    low, high = task.scale
+    question = task.criteria[criterion].rstrip(".")
+    description = f"The annotators' mean rating from {low} to {high}" + f": {question}" * bool(
+        question
+    )
+    return Metric(criterion, description, partial(_rating_measure, criterion), text=True)
+
+
+def _rating_measure(criterion: str, task: Task, gold: object) -> Measure:
+    """The mean over the rated items. An empty summary among them has the lowest rating."""
+    low, high = task.scale
+    ratings, number = read_ratings(task), list(task.criteria).index(criterion)
+
+    def statistic(pairs: Pairs) -> Statistics:
+        summaries = dict(
+            zip((item.id for item in pairs.gold.values()), pairs.run.values(), strict=True)
+        )
+        rows = ratings.of_run(summaries, pairs.owner)
+        means = item_means(rows, number)
+        if means:
+            means = {row.id: low for row in rows if not summaries[row.id]} | means
+        shares = (np.array([means.get(id, np.nan) for id in summaries]) - low) / (high - low)
+        return Statistics.from_table(pairs, np.nan_to_num(np.column_stack([shares, 1 - shares])))
+
+    share = mean_measure(statistic, prior=_PRIOR)
+    return replace(
+        share,
+        value=lambda sums: low + (high - low) * share.value(sums),
+        setting=f"scale:{low}-{high}|ratings:{ratings.digest}",
+        partial=True,
+    )
+
+
+METRICS = tuple(
+    Metric(
+        kind + part,
+        f"{_PART_NAMES[part]} of the {_OVERLAPS[kind]} shared with the references, averaged over items",
+        partial(_rouge_measure, kind, part),
+        partial(_unmet, kind + part),
+        text=True,
+    )
+    for kind in TYPES
+    for part in reversed(PARTS)
+)

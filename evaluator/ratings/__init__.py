@@ -1,0 +1,1 @@
+"""Human ratings: blind sheets out, ratings in, and how far the annotators agree."""

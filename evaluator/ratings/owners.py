@@ -1,0 +1,50 @@
+"""Whose run a file is, for ratings that name only a system."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evaluator.scorer import Scores
+from schemas.errors import InputError, counted, listing
+from schemas.files import real
+from schemas.ratings import Owner, read_ratings
+from schemas.task import Source, Task
+
+if TYPE_CHECKING:
+    from evaluator.leaderboard.entries import Entry
+
+
+def owners(entries: Sequence[Entry]) -> dict[Entry, Owner]:
+    runs = Counter(entry.team for entry in entries)
+    return {entry: Owner(entry.team, entry.run, runs[entry.team] == 1) for entry in entries}
+
+
+def owner_of(task: Task, source: Source) -> Owner | None:
+    """The owner of a file in the task's folder of runs."""
+    if task.criteria and isinstance(source, str | PathLike):
+        from evaluator.leaderboard.entries import find_entries, runs_folder
+
+        with suppress(InputError):
+            for entry, owner in owners(find_entries(task, runs_folder(task))[0]).items():
+                if isinstance(entry.source, Path) and real(entry.source) == real(Path(source)):
+                    return owner
+    return None
+
+
+def unrated_notices(task: Task, runs: Sequence[Scores]) -> list[str]:
+    unrated = sum(None in scores.values() for scores in runs)
+    if not unrated:
+        return []
+    names = listing([name for name in task.metrics if any(run[name] is None for run in runs)])
+    ratings = read_ratings(task).rows
+    if not ratings:
+        return [f"No ratings have been collected yet, so there is no score for {names}."]
+    why = "A rating belongs to the text that was rated, so a changed run has none."
+    if not any(rating.summary_hash for rating in ratings):
+        why = "A system's ratings are for its one run in the folder of runs, or name the run too."
+    return [f"{counted(unrated, 'run')} without ratings for {names}. {why}"]

@@ -1,0 +1,168 @@
+"""What the ratings say about the annotators, and about the automatic metrics."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from evaluator.leaderboard.field import Field, Runs, score_field
+from evaluator.ratings.agreeing import coefficients
+from evaluator.ratings.store import rated_task
+from evaluator.result import Result, subject
+from evaluator.scorer import text_scores
+from evaluator.tables import Column, Row, Table
+from evaluator.tasks import TaskLike
+from schemas.arrays import Floats
+from schemas.errors import InputError, refusal
+from schemas.ratings import Rating, read_ratings
+from schemas.task import Task
+
+_CORRELATIONS = {
+    "pearson": stats.pearsonr,
+    "spearman": stats.spearmanr,
+    "kendall": stats.kendalltau,
+}
+_AGREEMENT = {
+    "alpha_interval": "Alpha, interval",
+    "alpha_ordinal": "Alpha, ordinal",
+    "alpha_nominal": "Alpha, nominal",
+    "cohen_kappa": "Cohen's kappa",
+    "fleiss_kappa": "Fleiss's kappa",
+}
+
+
+@dataclass(frozen=True)
+class RatingReport(Result):
+    task: str
+    parts: tuple[Table, ...] = field(repr=False)
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
+    sample: bool = False
+    notices: tuple[str, ...] = ()
+
+    def tables(self) -> list[Table]:
+        return list(self.parts)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"task": self.task, "sample": self.sample} | {t.key: t.records() for t in self.parts}
+
+
+def rating_report(
+    task: TaskLike, runs: Runs | None = None, *, split: str | None = None
+) -> RatingReport:
+    """Each annotator's mean, the distribution, agreement, and the metrics' correlation with ratings."""
+    task = rated_task(task)
+    # A text that several runs share has a row for each, and was rated once.
+    rows = list({row.code or id(row): row for row in read_ratings(task).rows}.values())
+    rows = [row for row in rows if not np.isnan(row.marks).all()]
+    if not rows:
+        raise refusal(
+            f"task {task.name}", "there are no ratings", "`evaluate ratings collect` adds them."
+        )
+    marks = np.array([row.marks for row in rows])
+    parts = [
+        _annotators(task, rows, marks),
+        _distribution(task, marks),
+        _agreement(task, rows, marks),
+    ]
+    try:
+        every = replace(task, metrics=tuple(dict.fromkeys([*task.metrics, *task.criteria])))
+        scored = score_field(every, runs, split)
+    except InputError as error:
+        notices = (*task.notices, f"There are no correlations without the runs: {error}")
+        return RatingReport(task.name, tuple(parts), task.inputs, task.sample, notices)
+    parts.append(_correlations(scored))
+    return RatingReport(task.name, tuple(parts), scored.inputs, task.sample, scored.notices)
+
+
+def _annotators(task: Task, rows: Sequence[Rating], marks: Floats) -> Table:
+    names = np.array([row.annotator or "(unnamed)" for row in rows])
+    lines = []
+    for name in sorted(set(names.tolist())):
+        own = [column[~np.isnan(column)] for column in marks[names == name].T]
+        means = {key: float(c.mean()) for key, c in zip(task.criteria, own, strict=True) if len(c)}
+        lines.append(Row({"annotator": name, "rated": int((names == name).sum())} | means))
+    columns = Column("annotator", "Annotator"), Column("rated", "Texts", "count")
+    criteria = (Column(name, name, "score") for name in task.criteria)
+    title = f"Each annotator's mean rating on {subject(task.name, task.sample)}"
+    return Table("annotators", title, (*columns, *criteria), tuple(lines))
+
+
+def _distribution(task: Task, marks: Floats) -> Table:
+    lines = (
+        Row(
+            {"rating": mark}
+            | dict(zip(task.criteria, (marks == mark).sum(0).tolist(), strict=True))
+        )
+        for mark in range(task.scale[0], task.scale[1] + 1)
+    )
+    columns = Column("rating", "Rating", "count"), *(Column(n, n, "count") for n in task.criteria)
+    return Table("distribution", "How often each rating was given", columns, tuple(lines))
+
+
+def _agreement(task: Task, rows: Sequence[Rating], marks: Floats) -> Table:
+    units: dict[object, int] = {}
+    seats: dict[object, int] = {}
+    taken: Counter[object] = Counter()
+    places = []
+    for row in rows:
+        taken[row.unit] += 1
+        # Without names, a unit's first rating stands for the first rater, and so on.
+        seat = seats.setdefault(row.annotator or taken[row.unit], len(seats))
+        places.append((units.setdefault(row.unit, len(units)), seat))
+    grid = np.full((len(task.criteria), len(units), len(seats)), np.nan)
+    grid[:, *np.transpose(places)] = marks.T
+    named = all(row.annotator for row in rows)
+    lines = (
+        Row({"criterion": name} | coefficients(own) | ({} if named else {"cohen_kappa": None}))
+        for name, own in zip(task.criteria, grid, strict=True)
+    )
+    columns = (
+        Column("criterion", "Criterion"),
+        *(Column(*pair, "score") for pair in _AGREEMENT.items()),
+    )
+    note = "Alpha is Krippendorff's. A figure is blank where no text has two ratings, or all are equal."
+    return Table("agreement", "Agreement between annotators", columns, tuple(lines), (note,))
+
+
+def _correlations(scored: Field) -> Table:
+    task, measures = scored.scorer.task, scored.scorer.measures
+    scores = {
+        name: np.array([text_scores(measure, run.pairs) for run in scored.runs])
+        for name, measure in measures.items()
+    }
+    lines = (
+        Row({"metric": metric, "criterion": criterion} | cells)
+        for metric in measures
+        for criterion in task.criteria
+        if metric not in task.criteria and scored.runs
+        for cells in _correlate(scores[metric], scores[criterion])
+    )
+    columns = (
+        *(Column(key, key.capitalize()) for key in ("metric", "criterion", "level")),
+        Column("n", "n", "count"),
+        *(Column(key, key.capitalize(), "score") for key in _CORRELATIONS),
+    )
+    note = (
+        "By run: the runs' means over their rated items. By summary: all rated summaries together."
+    )
+    return Table(
+        "correlation", "Automatic metrics against the ratings", columns, tuple(lines), (note,)
+    )
+
+
+def _correlate(automatic: Floats, ratings: Floats) -> Iterator[dict[str, Any]]:
+    rated = ~np.isnan(ratings)
+    by_run = [
+        np.array([own[where].mean() for own, where in zip(side, rated, strict=True) if where.any()])
+        for side in (automatic, ratings)
+    ]
+    for level, (x, y) in {"run": by_run, "summary": [automatic[rated], ratings[rated]]}.items():
+        varied = len(x) > 2 and np.ptp(x) > 1e-12 and np.ptp(y) > 1e-12
+        found = {key: float(test(x, y).statistic) for key, test in _CORRELATIONS.items() if varied}
+        yield {"level": level, "n": len(x)} | found

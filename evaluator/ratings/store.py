@@ -1,0 +1,56 @@
+"""Where a task keeps its rating sheets, their key and the collected ratings."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterable, Sequence
+from io import StringIO
+from math import isnan
+from pathlib import Path
+
+from evaluator.tables.as_csv import inert
+from evaluator.tasks import TaskLike, load_task
+from schemas.errors import refusal
+from schemas.ratings import FIELDS, Rating
+from schemas.reading import Shape, read_table
+from schemas.task import Task
+
+
+def rated_task(task: TaskLike) -> Task:
+    task = load_task(task)
+    if not task.criteria:
+        remedy = "A text task adds them as `ratings: {scale: [1, 5], criteria: [relevance]}`."
+        raise refusal(task.path, "the task has no rating criteria", remedy)
+    return task
+
+
+def sheets_folder(task: Task) -> Path:
+    return task.folder / "private" / "rating-sheets"
+
+
+def key_path(task: Task) -> Path:
+    return task.folder / "private" / "rating-key.csv"
+
+
+def read_key(task: Task) -> list[Rating]:
+    """Every row of every round of sheets, without marks."""
+    if not key_path(task).exists():
+        return []
+    table = read_table(key_path(task), Shape("key", {name: (name,) for name in FIELDS}, FIELDS))
+    rows = [Rating(*cells) for cells in zip(*map(table.texts, FIELDS), strict=True)]
+    if table.faults or not all(row.round.isdecimal() and row.summary_hash for row in rows):
+        raise refusal(table.source, "the key is damaged", "Restore it as it was written.")
+    return rows
+
+
+def table_bytes(rows: Iterable[Rating], criteria: Sequence[str]) -> bytes:
+    """The key or, with criteria, the ratings file."""
+    text = StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*FIELDS, *criteria])
+    for row in rows:
+        # Beside a hash, the names only inform the reader, whose spreadsheet must not run them.
+        names = {"system": inert(row.system), "run": inert(row.run)} if row.summary_hash else {}
+        cells = (names.get(field, cell) for field, cell in zip(FIELDS, row, strict=False))
+        writer.writerow([*cells, *("" if isnan(mark) else int(mark) for mark in row.marks)])
+    return text.getvalue().encode()

@@ -1,0 +1,82 @@
+"""What answers of every kind have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from schemas.arrays import Flags, Ints
+
+Answer = TypeVar("Answer")
+Kind = TypeVar("Kind", bound="Coded[Any]")
+
+
+@dataclass(frozen=True, eq=False)
+class Coded(ABC, Generic[Answer]):
+    """One answer an item.
+
+    ``sets`` holds the distinct answers in an order of their own, and ``codes`` says which of them
+    each item has. So work on an answer is done once however many items have it, and does not
+    depend on their order.
+    """
+
+    sets: tuple[Answer, ...]
+    codes: Ints
+
+    @property
+    @abstractmethod
+    def none(self) -> Answer:
+        """The answer of an item that has none."""
+
+    @abstractmethod
+    def written(self, answer: Answer) -> str:
+        """An answer as a cell of a file."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def select(self, rows: Ints) -> Self:
+        return self.with_codes(self.codes[rows])
+
+    def with_codes(self, codes: Ints) -> Self:
+        return replace(self, codes=codes)
+
+    def placed(self, items: Ints, size: int) -> Self:
+        """Answers to ``size`` items: these at ``items``, and the others unanswered."""
+        sets = self.sets if self.none in self.sets else (*self.sets, self.none)
+        codes = np.full(size, sets.index(self.none), np.int32)
+        codes[items] = self.codes
+        return replace(self, sets=sets, codes=codes)
+
+    @property
+    def unanswered(self) -> Flags:
+        return self.codes == (self.sets.index(self.none) if self.none in self.sets else -1)
+
+    def values(self) -> list[Answer]:
+        return [self.sets[code] for code in self.codes.tolist()]
+
+    def cells(self) -> list[str]:
+        """Each item's answer as it is written in a file."""
+        return np.array(list(map(self.written, self.sets)), object)[self.codes].tolist()
+
+
+def encode(answers: Sequence[Any], rows: Ints | None = None) -> tuple[tuple[Any, ...], Ints]:
+    """The sets and codes of these answers or, with ``rows``, of ``answers[row]`` for each row."""
+    sets = sorted(set(answers))
+    code = {answer: place for place, answer in enumerate(sets)}
+    codes = np.fromiter(map(code.__getitem__, answers), np.int32, len(answers))
+    return tuple(sets), codes if rows is None else codes[rows]
+
+
+def shared_sets(runs: Sequence[Kind]) -> list[Kind]:
+    """The same answers, with codes that mean the same in all of them."""
+    sets, codes = encode([answer for run in runs for answer in run.sets])
+    recodings = np.split(codes, np.cumsum([len(run.sets) for run in runs])[:-1])
+    return [
+        replace(run, sets=sets, codes=new[run.codes])
+        for run, new in zip(runs, recodings, strict=True)
+    ]

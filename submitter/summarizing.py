@@ -1,0 +1,84 @@
+"""A summarizer's dev score and its summaries of the test set."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from baselines import Reading, System
+from baselines.summaries.summarizer import Snippet, Summarizer
+from evaluator.parallel import parallel_map
+from schemas.coded import encode
+from schemas.corpus import Corpus, Targets, own_documents, read_corpus, read_targets
+from schemas.errors import counted, listing, quoted
+from schemas.gold import read_gold
+from schemas.task import Task
+from schemas.texts import Texts
+from submitter.prediction import DevScore, Prediction
+
+
+def summarize(
+    task: Task,
+    system: System,
+    settings: Any,
+    seed: int,
+    model: Path | None,
+    progress: Callable[[str], None],
+) -> Prediction:
+    """The dev file, if there is one, holds targets like the test file's with their references."""
+    corpus, targets = _material(task)
+    dev = None
+    if "dev" in task.files:
+        automatic = tuple(name for name in task.metrics if name not in task.criteria)
+        files = {**task.files, "test": task.files["dev"], "gold": task.files["dev"]}
+        dev = replace(task, files=files, phases=(), metrics=automatic) if automatic else None
+    dev_gold = read_gold(dev) if dev else None
+    dev_corpus, dev_targets = _material(dev, corpus) if dev else (corpus, targets)
+    reading = Reading(task, corpus, settings, seed, progress, model)
+    summarizer = system.read(reading)
+    snippets, scores = _snippets(summarizer, targets), None
+    if dev and dev_gold:
+        same = dev_corpus is corpus
+        reader = summarizer if same else system.read(replace(reading, corpus=dev_corpus))
+        run = Texts(*encode(_joined(_snippets(reader, dev_targets)), dev_gold.scored))
+        scores = DevScore.of(dev, dev_gold.answers, run, held_out=False)
+    names = targets.items.names()
+    sources = {
+        name: [{"message": s.message, "start": s.start, "end": s.end} for s in own]
+        for name, own in zip(names, snippets, strict=True)
+    }
+    notices = list(corpus.notices)
+    if bare := [
+        quoted(n)
+        for n, t in zip(names, targets.tags, strict=True)
+        if not summarizer.has_messages(t)
+    ]:
+        notices.append(
+            f"No message has all the tags of {counted(len(bare), 'target')}: {listing(bare)}. Their "
+            f"snippets come from messages with the same {next(iter(task.factors))}, or else from any."
+        )
+    details = asdict(settings) | dict(summarizer.details)
+    cells = Texts(*encode(_joined(snippets))).cells()
+    return Prediction(targets.items, cells, scores, details, notices, sources, summarizer.saved)
+
+
+def _material(task: Task, corpus: Corpus | None = None) -> tuple[Corpus, Targets]:
+    if not task.factors:
+        return own_documents(task)
+    corpus = corpus or read_corpus(task)
+    return corpus, read_targets(task, corpus.factors)
+
+
+def _snippets(summarizer: Summarizer, targets: Targets) -> list[list[Snippet]]:
+    reading = summarizer.reading
+
+    def one(item: int) -> list[Snippet]:
+        return summarizer.summarize(targets.tags[item], None if reading.task.factors else item)
+
+    return parallel_map(one, range(len(targets.items)), "Summarizing", reading.progress)
+
+
+def _joined(snippets: list[list[Snippet]]) -> list[str]:
+    return ["\n".join(snippet.text for snippet in own) for own in snippets]
