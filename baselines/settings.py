@@ -21,7 +21,8 @@ class SummarySettings:
     """``docs/summaries.md`` describes each setting."""
 
     selection: Literal["coverage", "kl"] = "coverage"
-    shortest: int = 3
+    shortest: int = 5
+    clauses: bool = True
     pool: Literal["all", "first"] = "all"
 
 

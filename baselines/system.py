@@ -80,7 +80,7 @@ class System:
         return configured(self.settings, {**self.presets.get(preset or "", {}), **changes})
 
 
-_KL = {"selection": "kl", "shortest": 10, "pool": "first"}
+_KL = {"selection": "kl", "shortest": 10, "clauses": False, "pool": "first"}
 _STUDY = _KL | {"iterations": 2_000, "constrain": "all-but-last"}
 SYSTEMS = {
     system.name: system

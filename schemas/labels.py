@@ -186,7 +186,7 @@ def _split(cell: str) -> list[str]:
     if not listed:
         return _SEPARATOR.split(cell)
     with suppress(ValueError, RecursionError):
-        items = json.loads(cell, parse_int=str, parse_float=str)
+        items = json.loads(cell, parse_int=str, parse_float=str, strict=False)
         if isinstance(items, list) and all(isinstance(item, str) for item in items):
             return items
     if not re.search("['\"(]", listed[1]):

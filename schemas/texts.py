@@ -9,6 +9,7 @@ import unicodedata
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -108,7 +109,7 @@ def _is_foreign(text: str) -> bool:
 def _parts(cell: str) -> list[str]:
     """The texts of a list as JSON or Python writes it, or else the cell itself."""
     if cell[:1] == "[" and cell[-1:] == "]":
-        for parse in (json.loads, _python_list):
+        for parse in (partial(json.loads, strict=False), _python_list):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 items = parse(cell)
                 if isinstance(items, list) and all(isinstance(item, str) for item in items):

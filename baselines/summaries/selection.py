@@ -16,10 +16,11 @@ from baselines.summaries.sentences import Sentences
 from schemas.arrays import Flags, Floats, Ints
 
 _MOST_SENTENCES = 3
+_MOST_CLAUSES = 4
 _LONGEST = 60
 _MOST_SHARED_WORDS = 0.5
 _WORDS_A_SNIPPET = 25
-_REFERENCE_WORDS = 40
+_REFERENCE_WORDS = 30
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Limits:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Windows of one to three sentences of a message: ``firsts[n]`` to just before ``ends[n]``."""
+    """Windows of clauses, from ``firsts[n]`` to just before ``ends[n]``. ``pool`` has the sentences."""
 
     firsts: Ints
     ends: Ints
@@ -57,20 +58,36 @@ class Candidates:
         return bags, np.append(firsts, 0), np.append(shares, 0)
 
 
-def find_candidates(sentences: Sentences, pool: Ints, shortest: int, limits: Limits) -> Candidates:
-    """Windows of ``shortest`` to 60 words or, if there are none, of any length that fits."""
-    firsts = np.repeat(pool, _MOST_SENTENCES)
-    ends = firsts + np.tile(np.arange(_MOST_SENTENCES) + 1, len(pool))
-    within = (
-        np.append(sentences.message, [-1] * _MOST_SENTENCES)[ends - 1] == sentences.message[firsts]
-    )
-    firsts, ends = firsts[within], ends[within]
+def find_candidates(
+    sentences: Sentences, pool: Ints, shortest: int, limits: Limits, *, clauses: bool = False
+) -> Candidates:
+    """One to three sentences of a message or, with ``clauses``, also a part of one sentence.
+
+    They have ``shortest`` to 60 words or, if none does, any length that fits.
+    """
+    opens = np.flatnonzero(np.diff(sentences.sentence[pool], prepend=-1))
+    heads, tails = pool[opens], pool[np.append(opens[1:], len(pool)) - 1] + 1
+    left, right = _runs(sentences.message[heads], _MOST_SENTENCES)
+    firsts, ends = heads[left], tails[right]
+    if clauses:
+        left, right = (pool[side] for side in _runs(sentences.sentence[pool], _MOST_CLAUSES))
+        part = ~(np.isin(left, heads) & np.isin(right + 1, tails))
+        part &= ~sentences.joint[left] & ~sentences.joint[right]
+        firsts, ends = np.append(firsts, left[part]), np.append(ends, right[part] + 1)
     lengths = sentences.documents.starts[ends] - sentences.documents.starts[firsts]
     fitting = lengths <= (limits.words or np.inf)
     usual = fitting & (shortest <= lengths) & (lengths <= _LONGEST)
     kept = next(keep for keep in (usual, fitting, lengths == lengths.min()) if keep.any())
     windows = sentences.documents.spans(firsts[kept], ends[kept])
-    return Candidates(firsts[kept], ends[kept], windows, sentences.documents.select(pool))
+    return Candidates(firsts[kept], ends[kept], windows, sentences.documents.spans(heads, tails))
+
+
+def _runs(owners: Ints, most: int) -> tuple[Ints, Ints]:
+    """The first and last place of every run of up to ``most`` neighbours with the same owner."""
+    left = np.repeat(np.arange(len(owners)), most)
+    right = left + np.tile(np.arange(most), len(owners))
+    same = np.append(owners, [-1] * most)[right] == owners[left]
+    return left[same], right[same]
 
 
 class Summary:

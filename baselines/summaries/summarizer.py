@@ -68,7 +68,10 @@ class Summarizer:
             pool = matching = np.arange(*np.searchsorted(self.sentences.message, [own, own + 1]))
         if not len(pool):
             return []
-        candidates = find_candidates(self.sentences, pool, settings.shortest, self.limits)
+        clauses = settings.clauses and self.target is not None
+        candidates = find_candidates(
+            self.sentences, pool, settings.shortest, self.limits, clauses=clauses
+        )
         if self.target is None:
             rng = np.random.default_rng([self.reading.seed, own or 0, *np.flatnonzero(tags)])
             chosen = Summary(candidates, self.limits).add_in_order(
