@@ -136,7 +136,7 @@ def read_ratings(task: Task) -> Ratings:
 
 
 def check_marks(rows: Rows) -> Floats:
-    """Rows by criteria. A blank cell is a missing rating, and anything else must be on the scale."""
+    """Rows by criteria. A blank cell is a missing rating; any other must be on the scale."""
     low, high = rows.task.scale
     columns = []
     for criterion in rows.task.criteria:

@@ -56,8 +56,9 @@ def summarize(
         if not summarizer.has_messages(t)
     ]:
         notices.append(
-            f"No message has all the tags of {counted(len(bare), 'target')}: {listing(bare)}. Their "
-            f"snippets come from messages with the same {next(iter(task.factors))}, or else from any."
+            f"No message has all the tags of {counted(len(bare), 'target')}: {listing(bare)}. "
+            f"Their snippets come from messages of the same {next(iter(task.factors))}, "
+            "or else from any."
         )
     details = asdict(settings) | dict(summarizer.details)
     cells = Texts(*encode(_joined(snippets))).cells()

@@ -82,3 +82,15 @@ def text_of(path):
         with ZipFile(path) as workbook:
             return " ".join(workbook.read(name).decode() for name in workbook.namelist())
     return path.read_text(encoding="utf-8")
+
+
+def jsonl(answers):
+    return "".join(json.dumps({"id": f"i{n}", "summary": a}) + "\n" for n, a in enumerate(answers))
+
+
+def make_text_task(gold, metrics=("rouge1",), **keys):
+    """A text task with no test file. Each item of ``gold`` is a reference or a list of them."""
+    fields = {"name": "t", "kind": "text", "metrics": metrics, "files": {"gold": "gold.jsonl"}}
+    write("task.yaml", json.dumps(fields | keys))
+    write("gold.jsonl", jsonl(gold))
+    return load_task()

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 from baselines import SYSTEMS
@@ -23,10 +24,17 @@ def examples(language):
     return re.findall(rf"^```{language}\n(.*?)^```", ALL, re.DOTALL | re.MULTILINE)
 
 
+def commands(group, line):
+    for name, command in group.commands.items():
+        yield f"{line} {name}", command
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{line} {name}")
+
+
 @pytest.mark.parametrize("group", [submit, evaluate], ids=lambda group: group.name)
 def test_every_command_and_option_is_documented(group):
-    for name, command in group.commands.items():
-        assert f"{group.name} {name}" in ALL and f"{group.name} {name}" in command.help
+    for line, command in commands(group, group.name):
+        assert line in ALL and line in command.help
         options = [option for parameter in command.params for option in parameter.opts]
         assert not [option for option in options if option[0] == "-" and option not in ALL]
 
@@ -34,6 +42,9 @@ def test_every_command_and_option_is_documented(group):
 def test_every_metric_system_format_and_key_is_documented():
     keys = task_schema()["properties"]
     names = [*METRICS, *SYSTEMS, *FORMATS, *keys, *keys["phases"]["items"]["properties"]]
+    names += [
+        name for system in SYSTEMS.values() for name in (*vars(system.settings), *system.presets)
+    ]
     assert not [name for name in names if f"`{name}`" not in ALL]
 
 

@@ -7,7 +7,8 @@ from evaluator import rank
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("emoji", ""), ("arct", ""), ("moodtheme", "--per-team all")]
+    ("name", "options"),
+    [("emoji", ""), ("arct", ""), ("moodtheme", "--per-team all"), ("summeval", "")],
 )
 def test_every_expected_value(name, options, data, run_json):
     board = run_json(f"evaluate leaderboard {options} --task", data / name)
@@ -38,3 +39,21 @@ def test_the_two_emoji_teams_that_sent_the_same_run(data, run_json):
     assert board.rows[first].rank_range == board.rows[second].rank_range
     alike = run_json("evaluate analyze --task", data / "emoji")["alike"]
     assert [(pair["a"], pair["b"]) for pair in alike] == [("team05", "team46")]
+
+
+def test_the_alphas_of_summeval(data, run_json):
+    rows = run_json("evaluate ratings report --task", data / "summeval")["agreement"]
+    alphas = [row["alpha_interval"] for row in rows]
+    assert alphas == pytest.approx([0.5756, 0.8989, 0.7375, 0.4935], abs=5e-5)
+
+
+def test_textbook_agreement(data, run_json):
+    for row in pd.read_csv(data / "agreement" / "expected.csv").itertuples():
+        found = run_json("evaluate ratings agreement", data / "agreement" / f"{row.table}.csv")
+        assert found[row.statistic.lower().replace(" ", "_")] == pytest.approx(row.value, abs=5e-7)
+
+
+def test_the_flda_baseline_on_opinosis(data, run, run_json):
+    run("submit make --task", data / "opinosis")
+    metrics = run_json("evaluate score preds.csv --task", data / "opinosis")["metrics"]
+    assert metrics["rouge1_recall"] >= 0.54 and metrics["rouge2_recall"] >= 0.165

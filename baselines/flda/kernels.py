@@ -38,7 +38,7 @@ def sweep(
 
     P(t) is proportional to (n[d,t] + A[d,t]) (m[w,t] + W[w,t]) / totals[t], where the counts leave
     the token out and ``totals`` sums m + W over words. ``choices`` holds each token's tuple as a
-    place among its document's allowed ones. ``fresh`` tokens have none yet, and draw one by W alone.
+    place among its document's allowed ones. ``fresh`` tokens have none yet, and draw by W alone.
     """
     chances = np.empty(len(totals), np.float32)
     weights = np.empty(len(totals), np.float32)

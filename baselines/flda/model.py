@@ -25,7 +25,7 @@ KEPT_VALUES = ("omega", "omega_word", "omega_bias", "alpha", "alpha_bias", "beta
 
 @dataclass(frozen=True, eq=False)
 class Flda:
-    """``counts`` is words by tuples. ``about`` holds the language, the settings and the likelihoods."""
+    """``counts`` is words by tuples. ``about`` says how the model was trained."""
 
     factors: Factors
     stems: list[str]

@@ -3,7 +3,8 @@
 With M marking the components of each tuple t:
 
     W[w, t] = exp(omega_bias + omega_word[w] + sum over c of M[t, c] omega[w, c])
-    A[d, t] = sigmoid(beta[t]) exp(alpha_bias + sum over c of M[t, c] (alpha[c] + alpha_document[d, c]))
+    A[d, t] = sigmoid(beta[t])
+              * exp(alpha_bias + sum over c of M[t, c] (alpha[c] + alpha_document[d, c]))
 
 The objective is the Dirichlet-multinomial likelihood of the counts under W and A, plus Gaussian
 priors on the omegas and alphas and a Beta prior on sigmoid(beta).
@@ -37,7 +38,7 @@ DELTA = 0.1
 
 @dataclass(frozen=True)
 class Priors:
-    """``values`` holds the parameters by name, and ``means`` the means of those not centred on 0."""
+    """``values`` holds the parameters by name, and ``means`` the means that are not 0."""
 
     tuples: Tuples
     layout: Layout

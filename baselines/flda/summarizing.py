@@ -52,7 +52,8 @@ def train(reading: Reading, sentences: Sentences) -> Flda:
     documents, tags = documents.renumbered(numbers, len(kept)), corpus.tags[used]
     constraints = tags & _constrained(corpus, settings)
     reading.progress(
-        f"Training flda on {counted(len(used), 'message')}: {counted(len(documents.words), 'token')}, "
+        f"Training flda on {counted(len(used), 'message')}: "
+        f"{counted(len(documents.words), 'token')}, "
         f"{' x '.join(map(str, corpus.factors.sizes))} tuples."
     )
     trainer = Trainer(documents, corpus.factors.sizes, tags, constraints, settings, reading.seed)

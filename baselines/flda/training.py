@@ -112,7 +112,7 @@ class Trainer:
         return Fit(self.priors.values, counts / samples, likelihoods)
 
     def step(self, pool: Executor) -> None:
-        """One iteration. The words' priors and the documents' are independent, so each has a thread."""
+        """One iteration. The words' priors and the documents' are updated side by side."""
         self.iteration += 1
         self.sampler.sweep(pool)
         if self.settings.update_priors:

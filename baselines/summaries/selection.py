@@ -33,7 +33,7 @@ class Limits:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Windows of clauses, from ``firsts[n]`` to just before ``ends[n]``. ``pool`` has the sentences."""
+    """The clauses from ``firsts[n]`` to just before ``ends[n]``. ``pool`` has the sentences."""
 
     firsts: Ints
     ends: Ints
@@ -46,7 +46,7 @@ class Candidates:
 
     @cached_property
     def pairs(self) -> tuple[Any, Ints, Floats]:
-        """Windows by the pool's pairs of words; each pair's first word, and its share of that word."""
+        """Windows by the pool's pairs of words; each pair's first word, and its share of it."""
         known, counts = np.unique(_pair_keys(self.pool)[0], return_counts=True)
         keys, lengths = _pair_keys(self.windows)
         places = np.searchsorted(known[:-1], keys).astype(np.int32)
@@ -120,7 +120,7 @@ class Summary:
 
 
 def by_divergence(candidates: Candidates, target: Floats, limits: Limits) -> list[int]:
-    """The study's ranking: the lowest KL(snippet || target) first, and ties in the corpus's order."""
+    """The study's ranking: the lowest KL(snippet || target) first, ties in the corpus's order."""
     terms = candidates.bags.astype(float)
     shares = terms.data / np.repeat(candidates.windows.lengths, np.diff(terms.indptr))
     terms.data = shares * np.log(shares / target[terms.indices])

@@ -27,8 +27,8 @@ class Sentences:
     """Clause n is ``texts[message[n]][starts[n]:ends[n]]``, and part of sentence ``sentence[n]``.
 
     An "and" or a "but" between two clauses is one of its own, and a ``joint``.
-    Words are ROUGE's own tokens, so that lengths count as the task's limit does. ``stems`` says what
-    each number stands for, and ``spellings`` how that is most often written.
+    Words are ROUGE's own tokens, so that lengths count as the task's limit does. ``stems`` says
+    what each number stands for, and ``spellings`` how that is most often written.
     """
 
     documents: Documents

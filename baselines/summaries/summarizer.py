@@ -1,4 +1,4 @@
-"""From a target's tags to its snippets. Systems differ only in the word distribution they aim at."""
+"""From a target's tags to its snippets. Systems differ in the word distribution they aim at."""
 
 from __future__ import annotations
 
@@ -38,9 +38,9 @@ class Snippet(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Summarizer:
-    """``target`` gives the word distribution for some tags and the sentences that have them.
+    """``target`` gives the word distribution for some tags and the clauses that have them.
 
-    Without it, snippets are drawn at random. ``saved`` gives the bytes of the model, if there is one.
+    Without it, snippets are drawn at random. ``saved`` gives the file of the model, if any.
     """
 
     reading: Reading
@@ -89,7 +89,7 @@ class Summarizer:
         return np.bincount(self.sentences.message, minlength=len(self.reading.corpus.ids)) > 0
 
     def _tagged(self, tags: Flags, factors: list[str]) -> Flags:
-        """The messages that have one of the target's tags in each of these factors where it has any."""
+        """The messages that share a tag with the target in each of these factors that it names."""
         corpus, tagged = self.reading.corpus, self._with_words
         for span in (corpus.factors.spans[factor] for factor in factors):
             if tags[span].any():
@@ -97,7 +97,7 @@ class Summarizer:
         return tagged
 
     def _pool(self, tags: Flags, attempts: list[list[str]]) -> Ints:
-        """The sentences of the messages that match on the first of these sets of factors that has any."""
+        """The clauses of the messages that match, on the first set of factors on which any do."""
         tagged = next(filter(np.any, (self._tagged(tags, factors) for factors in attempts)))
         return np.flatnonzero(tagged[self.sentences.message])
 
@@ -107,7 +107,7 @@ class Summarizer:
         return np.array([english and stem in _PERSONAL for stem in self.sentences.stems])
 
     def _as_a_reference(self, target: Floats, candidates: Candidates) -> Floats:
-        """The target, shifted to how references are written: in short sentences, and not about "I"."""
+        """The target, shifted to how references are written: short, and not in person."""
         bags = candidates.pool.bags()
         weights = np.where(bags @ self._personal > 0, _PERSONAL_WEIGHT, 1) / np.sqrt(
             candidates.pool.lengths

@@ -62,8 +62,8 @@ def sheets(annotators: str, **settings: Any) -> None:
 def collect(files: tuple[Path, ...], output: Output, **settings: Any) -> None:
     """Read returned sheets into the ratings file, and report on the ratings.
 
-    FILES are sheets or folders of them, by default private/rating-sheets. They may be sorted, partly
-    filled or saved in another format.
+    FILES are sheets or folders of them, by default private/rating-sheets. They may be sorted,
+    partly filled or saved in another format.
 
     \b
     Example:

@@ -102,7 +102,8 @@ def _rating_measure(criterion: str, task: Task, gold: object) -> Measure:
 METRICS = tuple(
     Metric(
         kind + part,
-        f"{_PART_NAMES[part]} of the {_OVERLAPS[kind]} shared with the references, averaged over items",
+        f"{_PART_NAMES[part]} of the {_OVERLAPS[kind]} shared with the references, "
+        "averaged over items",
         partial(_rouge_measure, kind, part),
         partial(_unmet, kind + part),
         text=True,

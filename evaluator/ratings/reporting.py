@@ -55,7 +55,7 @@ class RatingReport(Result):
 def rating_report(
     task: TaskLike, runs: Runs | None = None, *, split: str | None = None
 ) -> RatingReport:
-    """Each annotator's mean, the distribution, agreement, and the metrics' correlation with ratings."""
+    """Each annotator's mean, the distribution, agreement, and correlations with the metrics."""
     task = rated_task(task)
     # A text that several runs share has a row for each, and was rated once.
     rows = list({row.code or id(row): row for row in read_ratings(task).rows}.values())
@@ -126,7 +126,9 @@ def _agreement(task: Task, rows: Sequence[Rating], marks: Floats) -> Table:
         Column("criterion", "Criterion"),
         *(Column(*pair, "score") for pair in _AGREEMENT.items()),
     )
-    note = "Alpha is Krippendorff's. A figure is blank where no text has two ratings, or all are equal."
+    note = (
+        "Alpha is Krippendorff's. A figure is blank if no text has two ratings, or all are equal."
+    )
     return Table("agreement", "Agreement between annotators", columns, tuple(lines), (note,))
 
 

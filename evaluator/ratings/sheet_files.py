@@ -70,7 +70,7 @@ def _advice(task: Task) -> list[str]:
     low, high = task.scale
     return [
         task.title or task.name,
-        f"Rate each row's {task.rated_unit} from {low} (worst) to {high} (best), in the yellow cells.",
+        f"Rate each row's {task.rated_unit} from {low} (worst) to {high} (best).",
         *(f"{name}: {question}" for name, question in task.criteria.items() if question),
-        "Leave a cell blank if you cannot judge it. You may sort whole rows. Keep the first column.",
+        "Leave a cell blank if you cannot judge it. You may sort whole rows. Keep the codes.",
     ]

@@ -73,9 +73,9 @@ def write_sheets(
 ) -> Sheets:
     """Write a blind sheet for each annotator, and add this round to the private key.
 
-    Each text goes to ``raters`` annotators, by default two. All of an item's summaries go to the same
-    ones, so that a strict annotator costs every system alike. ``items`` rates a random sample of the
-    scored items. Without ``seed``, nobody can replay the shuffle.
+    Each text goes to ``raters`` annotators, by default two. All of an item's summaries go to the
+    same ones, so that a strict annotator costs every system alike. ``items`` rates a random sample
+    of the scored items. Without ``seed``, nobody can replay the shuffle.
     """
     task = rated_task(task)
     annotators = [
@@ -124,7 +124,7 @@ def _check_place(task: Task, folder: Path, files: list[Path]) -> None:
 
 
 def _rated_runs(scored: Field, per_team: PerTeam) -> list[Scored]:
-    """The counted runs and the baselines; a team with no rated run yet has all of its runs rated."""
+    """The counted runs, the baselines, and every run of a team that has none rated yet."""
     runs = [*scored.chosen(per_team), *scored.having("baseline")]
     done = {run.entry.team for run in scored.chosen(per_team)}
     unrated = scored.chosen("last", "unrated") if per_team == "last" else scored.having("unrated")

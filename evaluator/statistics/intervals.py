@@ -26,7 +26,7 @@ _MOST_UNITS = 1_024
 def intervals(
     measures: Mapping[str, Measure], pairs: Pairs, groups: Ints | None = None, seed: int = 0
 ) -> dict[str, Interval]:
-    """Each measure's interval, if it has a score. ``groups`` numbers the items that are resampled together."""
+    """The interval of each measure with a score. Items of one group are resampled together."""
     unit = _unit(groups)
 
     @cache

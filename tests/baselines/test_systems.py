@@ -11,7 +11,8 @@ from schemas.answers import Answers
 from schemas.examples import Examples, read_examples
 from schemas.items import read_test
 
-every_system = pytest.mark.parametrize("system", SYSTEMS.values(), ids=list(SYSTEMS))
+CLASSIFIERS = [system for system in SYSTEMS.values() if system.classifier]
+every_system = pytest.mark.parametrize("system", CLASSIFIERS, ids=lambda system: system.name)
 
 
 def predict(system, task, examples, texts, seed=0):

@@ -10,7 +10,7 @@ from schemas import Task
 from submitter import pack
 from tests.build import make_task, refusal, table, write
 
-CLASSIFICATION = list(METRICS)
+CLASSIFICATION = [name for name, metric in METRICS.items() if not metric.text]
 
 
 @st.composite

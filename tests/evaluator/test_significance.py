@@ -15,7 +15,7 @@ from evaluator.statistics.wins import Wins, find_wins, holm
 from schemas.answers import Answers
 from tests.build import make_task, refusal, table, write
 from tests.evaluator.test_intervals import macro_f1, numbered_task
-from tests.evaluator.test_metrics import as_dict, cases, expected
+from tests.evaluator.test_metrics import CLASSIFICATION, as_dict, cases, expected
 
 
 def noisy(rng, gold, skill, shares):
@@ -72,7 +72,7 @@ def test_the_bound_is_not_below_the_exact_p_value():
         assert exact <= bound <= max(20 * exact, 1e-5)
 
 
-@given(cases(), st.sampled_from(list(METRICS)), st.data())
+@given(cases(), st.sampled_from(CLASSIFICATION), st.data())
 def test_a_small_comparison_equals_the_enumeration_of_all_swaps(case, metric, data):
     task, gold, a = case
     changed = data.draw(st.lists(st.integers(0, len(gold) - 1), max_size=4, unique=True))
@@ -121,7 +121,7 @@ def test_the_draws_are_as_precise_as_independent_ones():
     assert np.std(found) == pytest.approx((exact * (1 - exact) / 1024) ** 0.5, rel=0.2)
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", CLASSIFICATION)
 def test_a_metrics_slope_is_that_of_its_value(name):
     rng, shares = np.random.default_rng(0), [0.5, 0.3, 0.2]
     gold = rng.choice(3, 300, p=shares)

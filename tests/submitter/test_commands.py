@@ -143,7 +143,12 @@ def test_a_task_without_ids_gets_plain_lines(task, run):
 
 
 def test_tasks_lists_and_describes(run, run_json):
-    assert [task["name"] for task in run_json("submit tasks")] == ["aisome", "task3", "task5"]
+    assert [task["name"] for task in run_json("submit tasks")] == [
+        "aisome",
+        "drug-summaries",
+        "task3",
+        "task5",
+    ]
     assert "task5" in run("submit tasks").stdout
     assert "also written 4" in run("submit tasks task3").stdout
     assert json.loads(run("submit tasks task5 --schema").stdout)["required"] == [
