@@ -150,6 +150,11 @@ def compare(
     if score_a is None or score_b is None:
         source = runs[score_a is not None].source
         raise refusal(source, f"the run has no ratings for {name}", "Compare by another --metric.")
+    rated = [~np.isnan(scorer.item_scores(pairs)) for pairs in (first, second)]
+    if not (rated[0] & rated[1]).any():
+        raise refusal(
+            runs[1].source, "no item is rated for both runs", "Rate them on the same items."
+        )
     ours, theirs = first.once(measure.statistic), second.once(measure.statistic)
     outcome = paired_test(scorer, first, second, seed)
     return Comparison(
@@ -168,7 +173,12 @@ def compare(
         _differences(scorer, first, second),
         limit,
         task.sample,
-        (*scorer.notices, *runs[0].notices, *runs[1].notices),
+        (
+            *scorer.notices,
+            *runs[0].notices,
+            *runs[1].notices,
+            *filter(None, [scorer.rated_note([first, second])]),
+        ),
     )
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaluator import tables
@@ -74,3 +75,23 @@ class Result(ABC):
 
         notices = "".join(f"<p><i>{escape(notice)}</i></p>" for notice in self.notices)
         return self.render("html") + notices
+
+
+@dataclass(frozen=True)
+class TableSet(Result):
+    """A result that is just its tables. ``inputs`` are the files that it was made from."""
+
+    task: str
+    signature: str
+    parts: tuple[Table, ...] = field(repr=False)
+    inputs: tuple[Path, ...] = field(default=(), repr=False)
+    sample: bool = False
+    notices: tuple[str, ...] = ()
+
+    def tables(self) -> list[Table]:
+        suffix = " (made-up sample)" if self.sample else ""
+        return [replace(table, title=table.title + suffix) for table in self.parts]
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"task": self.task, "signature": self.signature, "sample": self.sample}
+        return about | {table.key: table.records() for table in self.parts}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,10 +15,10 @@ from schemas.answers import Answers
 from schemas.arrays import Floats, Ints, lengths
 from schemas.coded import Coded
 from schemas.columns import item_column
-from schemas.errors import listing, quoted
+from schemas.errors import counted, listing, quoted
 from schemas.gold import Gold
 from schemas.ids import fingerprints
-from schemas.ratings import Owner
+from schemas.ratings import Owner, read_ratings
 from schemas.runs import Run
 from schemas.task import Task
 
@@ -56,6 +57,8 @@ class Scorer:
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
+        if self.task.criteria:
+            read_ratings(self.task, self.gold.items)
         return measures_of(self.task, self.gold.answers)
 
     @property
@@ -79,6 +82,16 @@ class Scorer:
     def pairs(self, run: Run, owner: Owner | None = None) -> Pairs:
         """The run beside the gold. Decoys end here."""
         return Pairs.of(self.gold.answers, run.answers.select(self.gold.scored), owner)
+
+    def rated_note(self, runs: Iterable[Pairs]) -> str:
+        """A sentence, if the ratings of these runs cover only some of the scored items."""
+        rating = [each.statistic for each in self.measures.values() if each.partial]
+        counts = {round(pairs.once(each).total.sum()) for pairs in runs for each in rating} - {0}
+        if counts <= {len(self.gold)}:
+            return ""
+        few, many = min(counts), max(counts)
+        span = f"{few:,}" if few == many else f"{few:,} to {many:,}"
+        return f"A run's ratings cover {span} of the {counted(len(self.gold), 'item')}."
 
     def item_scores(self, pairs: Pairs) -> Floats:
         """How good each scored item's answer is: its share of labels, or its first metric."""

@@ -108,5 +108,10 @@ def score(
         breakdown.label_scores(pairs),
         Confusion.of(pairs) if task.kind == "single-label" else None,
         task.sample,
-        (*scorer.notices, *checked.notices, *unrated_notices(task, [metrics])),
+        (
+            *scorer.notices,
+            *checked.notices,
+            *unrated_notices(task, [metrics]),
+            *filter(None, [scorer.rated_note([pairs])]),
+        ),
     )

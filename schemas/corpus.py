@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +12,7 @@ import numpy as np
 from schemas.arrays import Flags, distinct
 from schemas.errors import SHOWN, quoted, refusal, suggestion
 from schemas.items import Items, read_test
-from schemas.labels import AnswerError, Vocabulary, folded, members
+from schemas.labels import AnswerError, Vocabulary, folded, members, split_labels
 from schemas.reading import Shape
 from schemas.rows import Rows, check_ids, read_rows
 from schemas.task import Task
@@ -92,7 +91,9 @@ def own_documents(task: Task) -> tuple[Corpus, Targets]:
 
 def _used(rows: Rows, factor: str) -> tuple[str, ...]:
     cells = distinct(rows.table.columns[factor])[0]
-    spellings = sorted({part.strip() for cell in cells for part in re.split("[;|,]", cell)} - {""})
+    spellings = sorted({part.strip() for cell in cells for part in split_labels(cell)} - {""})
+    # A stray full stop makes no new component. It is refused as unknown, with the likely one.
+    spellings = [name for name in spellings if not (name[-1] == "." and name[:-1] in spellings)]
     if not spellings:
         remedy = f"Tag some, or list its components in the task file, as in `{factor}: [a, b]`."
         raise refusal(rows.table.source, f"no message has a tag for {quoted(factor)}", remedy)

@@ -17,10 +17,10 @@ from schemas.errors import quoted, suggestion
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+|0,\d\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d*)(\.0+)?(e\+?0+)?")
-_SEPARATOR = re.compile(r"[,;|\n]")
+_SEPARATOR = re.compile(r"[,;|\n\uff0c\uff1b\u3001]")
 _LIST = re.compile(r"(?:(?:frozen)?set|array)?[\[({](.*)[\])}]", re.DOTALL)
 _LIST_ITEM = re.compile(r"""(?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([^\s,;'"()\[\]]+))""")
-_SPECIAL = re.compile(r"""[,;|'"()\[\]{}]""")
+_SPECIAL = re.compile(r"""[,;|\uff0c\uff1b\u3001'"()\[\]{}]""")
 _MOST_WORDS = 10_000
 _TICKS = {"1": True, "true": True, "0": False, "false": False}
 
@@ -145,7 +145,7 @@ class Vocabulary:
         return answer
 
     def _read_parts(self, cell: str) -> int:
-        parts = [part.strip() for part in _split(cell)]
+        parts = [part.strip() for part in split_labels(cell)]
         bits = [bit for part in parts if part for bit in self._read_part(part, cell)]
         # With labels named 0 and 1, [0, 1, 0] would otherwise pass for the set of those two.
         repeats = len(set(bits)) < len(bits) == len(self.labels)
@@ -180,7 +180,7 @@ class Vocabulary:
         return AnswerError("unknown", value if self.several else cell)
 
 
-def _split(cell: str) -> list[str]:
+def split_labels(cell: str) -> list[str]:
     """The parts of a JSON list, of a list as Python or numpy print it, or of separated text."""
     listed = _LIST.fullmatch(cell)
     if not listed:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -15,6 +16,7 @@ import numpy as np
 
 from schemas.arrays import Floats, distinct
 from schemas.errors import SHOWN, quoted
+from schemas.items import Items
 from schemas.labels import folded
 from schemas.reading import Shape
 from schemas.rows import Rows, read_rows
@@ -39,6 +41,11 @@ class Rating(NamedTuple):
     summary_hash: str = ""
     text_hash: str = ""
     marks: tuple[float, ...] = ()
+
+    @property
+    def slot(self) -> tuple[str, ...]:
+        """What no two rows share."""
+        return self.id, self.system, self.run, self.summary_hash, self.snippet, self.annotator
 
     @property
     def unit(self) -> tuple[str, ...]:
@@ -67,24 +74,28 @@ class Ratings:
     rows: tuple[Rating, ...]
     others: tuple[str, ...] = ()
 
-    def of_run(self, summaries: Mapping[str, str], owner: Owner | None) -> list[Rating]:
-        """The ratings of a run, given its summary for each scored id.
+    def rated_ids(self, criterion: int) -> set[str]:
+        """The items on which any run has a mark, or that were drawn with nothing to rate."""
+        marked = {row.id for row in self.rows if not isnan(row.marks[criterion])}
+        return marked | (self._dealt.keys() - {row.id for row in self.rows if row.code})
 
-        Collected ratings apply where all the rated summaries are this run's, whoever sent it.
-        Ratings without hashes apply by the names of the system and, if it has several, the run.
+    def of_run(self, summaries: Mapping[str, str], owner: Owner | None) -> list[Rating]:
+        """The ratings of a run, given its summary for each scored item that has been rated.
+
+        Collected ratings go by the text, whoever sent it, and apply only if the annotators were
+        given all of these summaries. Others go by the names of the system and the run.
         """
-        hashes = {id: text_hash(summaries[id]) for id in self._hashed_ids & summaries.keys()}
-        found: dict[object, Rating] = {}
-        for (system, run, _), rows in self._by_run.items():
-            scored = [row for row in rows if row.id in summaries]
-            if all(row.summary_hash for row in rows):
-                if all(hashes[row.id] == row.summary_hash for row in scored):
-                    found |= {
-                        (row.id, row.snippet, row.annotator, row.round): row for row in scored
-                    }
-            elif owner and owner.answers_to(system, run):
-                found |= {id(row): row for row in scored}
-        return list(found.values())
+        keys = [
+            (id, text_hash(text)) for id, text in summaries.items() if text and id in self._dealt
+        ]
+        collected = all(hashed in self._dealt[id] for id, hashed in keys)
+        found = [
+            row for id, hashed in keys if collected for row in self._dealt[id][hashed].values()
+        ]
+        for (system, run), rows in self._named.items():
+            if owner and owner.answers_to(system, run):
+                found += [row for row in rows if row.id in summaries]
+        return found
 
     @cached_property
     def digest(self) -> str:
@@ -93,28 +104,41 @@ class Ratings:
         return text_hash("\n".join(rows))[1:13] if rows else "none"
 
     @cached_property
-    def _hashed_ids(self) -> set[str]:
-        return {row.id for row in self.rows if row.summary_hash}
+    def _dealt(self) -> dict[str, dict[str, dict[object, Rating]]]:
+        """The collected ratings by id and summary, once each however many runs share them."""
+        dealt: dict[str, dict[str, dict[object, Rating]]] = {}
+        for row in (row for row in self.rows if row.summary_hash):
+            own = dealt.setdefault(row.id, {}).setdefault(row.summary_hash, {})
+            own[row.snippet, row.annotator] = row
+        return dealt
 
     @cached_property
-    def _by_run(self) -> dict[tuple[str, str, str], list[Rating]]:
+    def _named(self) -> dict[tuple[str, str], list[Rating]]:
         runs = defaultdict(list)
-        for row in self.rows:
-            runs[row.system, row.run, row.round].append(row)
+        for row in (row for row in self.rows if not row.summary_hash):
+            runs[row.system, row.run].append(row)
         return runs
+
+    def ownerless(self, owners: Collection[Owner]) -> list[str]:
+        """The systems, or their runs, that are named here and have no run."""
+        return [
+            f"{system}, {run}" if run else system
+            for system, run in self._named
+            if not any(owner._replace(only=True).answers_to(system, run) for owner in owners)
+        ]
 
 
 def item_means(rows: Iterable[Rating], criterion: int) -> dict[str, float]:
     """For each item with a rating: the mean within each snippet, and then over its snippets."""
     marks: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if (mark := row.marks[criterion]) == mark:
+        if not isnan(mark := row.marks[criterion]):
             marks[row.id][row.snippet].append(mark)
     return {id: fmean(map(fmean, snippets.values())) for id, snippets in marks.items()}
 
 
-def read_ratings(task: Task) -> Ratings:
-    """The task's ratings; none while they have not been collected."""
+def read_ratings(task: Task, items: Items | None = None) -> Ratings:
+    """The task's ratings; none while they have not been collected. ``items`` checks their ids."""
     source = task.files.get("ratings")
     if source is None or (isinstance(source, Path) and not source.exists()):
         return Ratings(())
@@ -127,8 +151,13 @@ def read_ratings(task: Task) -> Ratings:
     ratings = tuple(map(Rating, *map(rows.table.texts, FIELDS), marks))
     nameless = [row for row, rating in enumerate(ratings) if not rating.id or not rating.system]
     rows.complain(nameless, "the id or the system is blank", "Fill it in.")
+    if items is not None:
+        known = {"", *items.names()}
+        typed = [n for n, r in enumerate(ratings) if r.id not in known and not r.summary_hash]
+        cause = f"the task has no item {rows.name_ids(np.array(typed))}"
+        rows.complain(typed, cause, "Correct the id, or remove the row.")
     seen: dict[tuple[str, ...], int] = {}
-    again = [n for n, r in enumerate(ratings) if r.annotator and seen.setdefault(r[:6], n) != n]
+    again = [n for n, r in enumerate(ratings) if r.annotator and seen.setdefault(r.slot, n) != n]
     cause = "an annotator rates the same text again"
     rows.complain(again, cause, "Keep one rating, or tell the texts apart in a snippet column.")
     rows.refuse_if_faulty()
@@ -150,5 +179,7 @@ def check_marks(rows: Rows) -> Floats:
             cause = f"{criterion} is {quoted(cells[number])}, which is not on the scale"
             remedy = f"Give a whole number from {low} to {high}, or leave the cell blank."
             rows.complain(np.flatnonzero(cell_of_row == number), cause, remedy)
+        cause = f"more cells of {criterion} are not on the scale"
+        rows.complain(np.flatnonzero(np.isin(cell_of_row, off[SHOWN:])), cause, "Correct them too.")
         columns.append(marks[cell_of_row])
     return np.column_stack(columns)

@@ -21,6 +21,7 @@ from schemas.errors import SHOWN, counted, listing, quoted
 from schemas.ids import Ids
 from schemas.rows import Rows
 
+_LITERAL = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -57,7 +58,7 @@ class References(Coded[Item]):
 
 def tidy(text: str) -> str:
     """Text without what saving it changes: line ends, blank lines and spaces around a line."""
-    return "\n".join(filter(None, map(str.strip, re.split(r"\r*\n", text.replace("\r", " ")))))
+    return "\n".join(filter(None, map(str.strip, text.replace("\r", " ").split("\n"))))
 
 
 def text_hash(text: str) -> str:
@@ -107,18 +108,20 @@ def _is_foreign(text: str) -> bool:
 
 
 def _parts(cell: str) -> list[str]:
-    """The texts of a list as JSON or Python writes it, or else the cell itself."""
+    """The texts of a list as JSON, Python or numpy writes it, or else the cell itself."""
     if cell[:1] == "[" and cell[-1:] == "]":
         for parse in (partial(json.loads, strict=False), _python_list):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                items = parse(cell)
-                if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            with suppress(ValueError, SyntaxError, RecursionError):
+                items = [item for item in parse(cell) if item is not None]
+                if all(isinstance(item, str) for item in items):
                     return [item.encode(errors="replace").decode() for item in items]
     return [cell]
 
 
-def _python_list(cell: str) -> object:
+def _python_list(cell: str) -> list[str]:
+    """Piece by piece: numpy prints no commas, and Python would join the texts into one."""
+    if not re.fullmatch(rf"\[\s*(?:(?:{_LITERAL}|None|nan|NaN)\s*+,?\s*+)*+\]", cell):
+        raise ValueError(cell)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About backslashes in what is, after all, not a list.
-        # numpy prints a list without commas, which Python would read as one long text.
-        return ast.literal_eval(re.sub(r"""(?<!\\)(['"])\n (['"])""", r"\1, \2", cell))
+        return list(map(ast.literal_eval, re.findall(_LITERAL, cell)))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines import Reading, System
+from baselines.settings import SummarySettings
 from baselines.summaries.summarizer import Snippet, Summarizer
 from evaluator.parallel import parallel_map
 from schemas.coded import encode
@@ -60,7 +61,9 @@ def summarize(
             f"Their snippets come from messages of the same {next(iter(task.factors))}, "
             "or else from any."
         )
-    details = asdict(settings) | dict(summarizer.details)
+    # How a model was trained is in its own details, which may be those of a saved one.
+    picking = {k: v for k, v in asdict(settings).items() if k in vars(SummarySettings())}
+    details = picking | dict(summarizer.details)
     cells = Texts(*encode(_joined(snippets))).cells()
     return Prediction(targets.items, cells, scores, details, notices, sources, summarizer.saved)
 

@@ -16,10 +16,14 @@ from evaluator.metrics.rouge_scores import tokenizer
 from schemas.arrays import Flags, Ints
 from schemas.errors import refusal
 
-_SENTENCE = re.compile(r"""\S.*?(?:[.!?…]["')\]]*(?=\s)|[。！？।]|$)""", re.MULTILINE)  # noqa: RUF001
+# A full stop after one letter or a day of the month ends an abbreviation, not a sentence.
+_SENTENCE = re.compile(
+    r"""\S.*?(?:(?:[!?…]|(?<!\b\w)(?<!\b\d\d)\.)["')\]]*(?=\s)|[\u3002\uff01\uff1f\u0964]|$)""",
+    re.MULTILINE,
+)
 
 
-_BREAK = re.compile(r"(?:[,;]\s+|[\uff0c\uff1b]|\s+(?=(?:and|but)\s))(?:(and|but)\s+)?")
+_BREAK = re.compile(r"(?:[,;]\s+|[\uff0c\uff1b]|(?<!\s)\s+(?=(?:and|but)\s))(?:(and|but)\s+)?")
 
 
 @dataclass(frozen=True)

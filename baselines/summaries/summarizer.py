@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +21,7 @@ from baselines.summaries.selection import (
 )
 from baselines.summaries.sentences import Sentences
 from baselines.system import Reading
+from evaluator.metrics.rouge_scores import tokenizer
 from schemas.arrays import Flags, Floats, Ints
 
 _USUAL_SNIPPETS = 5
@@ -52,7 +54,10 @@ class Summarizer:
     @cached_property
     def limits(self) -> Limits:
         words, snippets = self.reading.task.rouge.max_words, self.reading.task.max_snippets
-        return Limits(words, snippets if snippets or words else _USUAL_SNIPPETS)
+        as_in_the_study = getattr(self.reading.settings, "selection", "") == "kl"
+        return Limits(
+            words, snippets or (_USUAL_SNIPPETS if as_in_the_study or not words else None)
+        )
 
     def has_messages(self, tags: Flags) -> bool:
         return bool(self._tagged(tags, list(self.reading.corpus.factors.spans)).any())
@@ -65,9 +70,9 @@ class Summarizer:
             matching = self._pool(tags, [factors, factors[:1], []])
             pool = self._pool(tags, [factors[:1], []]) if settings.pool == "first" else matching
         else:
-            pool = matching = np.arange(*np.searchsorted(self.sentences.message, [own, own + 1]))
-        if not len(pool):
-            return []
+            pool = matching = np.arange(*self._message_starts[own : own + 2])
+        if own is not None and not len(pool):
+            return [self._snippet(own, 0, len(self.reading.corpus.texts[own]))]
         clauses = settings.clauses and self.target is not None
         candidates = find_candidates(
             self.sentences, pool, settings.shortest, self.limits, clauses=clauses
@@ -82,11 +87,22 @@ class Summarizer:
         else:
             target = self._as_a_reference(self.target(tags, matching), candidates)
             chosen = by_coverage(candidates, target, self.limits)
-        return [self._snippet(candidates.firsts[n], candidates.ends[n] - 1) for n in chosen]
+        firsts, lasts, clause = (
+            candidates.firsts[chosen],
+            candidates.ends[chosen] - 1,
+            self.sentences,
+        )
+        return list(
+            map(self._snippet, clause.message[firsts], clause.starts[firsts], clause.ends[lasts])
+        )
+
+    @cached_property
+    def _message_starts(self) -> Ints:
+        return np.searchsorted(self.sentences.message, np.arange(len(self.reading.corpus.ids) + 1))
 
     @cached_property
     def _with_words(self) -> Flags:
-        return np.bincount(self.sentences.message, minlength=len(self.reading.corpus.ids)) > 0
+        return np.diff(self._message_starts) > 0
 
     def _tagged(self, tags: Flags, factors: list[str]) -> Flags:
         """The messages that share a tag with the target in each of these factors that it names."""
@@ -115,12 +131,14 @@ class Summarizer:
         plain, weighted = bags.sum(axis=0), (weights @ bags) * ~self._personal
         return target * weighted / np.maximum(plain, 1) * plain.sum() / max(weighted.sum(), 1e-9)
 
-    def _snippet(self, first: int, last: int) -> Snippet:
-        corpus, sentences = self.reading.corpus, self.sentences
-        message, start, end = (
-            sentences.message[first],
-            sentences.starts[first],
-            sentences.ends[last],
-        )
-        text = " ".join(line.strip() for line in corpus.texts[message][start:end].splitlines())
-        return Snippet(corpus.ids[message], int(start), int(end), text)
+    def _snippet(self, message: int, start: int, end: int) -> Snippet:
+        """Cut at the limit of words, for the one case where no clause is short enough."""
+        whole, limit = self.reading.corpus.texts[message], self.limits.words
+        tokenize = tokenizer(self.reading.task.language).tokenize
+        if limit and len(tokenize(whole[start:end])) > limit:
+            end = (
+                bisect(range(end), limit, start, key=lambda stop: len(tokenize(whole[start:stop])))
+                - 1
+            )
+        text = " ".join(line.strip() for line in whole[start:end].splitlines())
+        return Snippet(self.reading.corpus.ids[message], int(start), int(end), text)

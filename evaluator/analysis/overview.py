@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
 
 from evaluator.analysis.items import hardest_texts, item_tables
 from evaluator.analysis.likeness import likeness_table
@@ -13,32 +10,15 @@ from evaluator.analysis.slices import slice_tables
 from evaluator.analysis.vote import vote_table
 from evaluator.leaderboard.field import PerTeam, Runs, score_field
 from evaluator.parallel import Progress, silent
-from evaluator.result import Result
-from evaluator.tables import Table
+from evaluator.result import TableSet
 from evaluator.tasks import TaskLike, load_task
 from schemas.columns import item_texts
 from schemas.errors import refusal
 from schemas.task import Source
 
 
-@dataclass(frozen=True)
-class Analysis(Result):
+class Analysis(TableSet):
     """Tables that show gold labels and scored ids, so they are for the organizers alone."""
-
-    task: str
-    signature: str
-    parts: tuple[Table, ...] = field(repr=False)
-    inputs: tuple[Path, ...] = field(default=(), repr=False)
-    sample: bool = False
-    notices: tuple[str, ...] = ()
-
-    def tables(self) -> list[Table]:
-        suffix = " (made-up sample)" if self.sample else ""
-        return [replace(table, title=table.title + suffix) for table in self.parts]
-
-    def to_dict(self) -> dict[str, Any]:
-        about = {"task": self.task, "signature": self.signature, "sample": self.sample}
-        return about | {table.key: table.records() for table in self.parts}
 
 
 def analyze(
@@ -66,7 +46,9 @@ def analyze(
     counted = sorted(scored.chosen(per_team), key=lambda run: -run.score)
     if not counted:
         remedy = "`evaluate leaderboard` gives the reasons."
-        raise refusal("the runs", "no team has a valid official run", remedy)
+        raise refusal(
+            "the runs", f"no team has an official run with a score for {task.metrics[0]}", remedy
+        )
     texts = item_texts(task, scorer.gold)
     parts = list(slice_tables(scorer, counted, [by] if isinstance(by, str) else by, texts))
     if task.is_text:

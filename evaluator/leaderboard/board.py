@@ -71,6 +71,7 @@ class Board(Result):
     wins: Wins | None = field(default=None, repr=False, compare=False)
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     descriptions: Mapping[str, str] = field(default_factory=dict, repr=False)
+    rated_note: str = ""
     units: int = 0
     grouped_by: str | None = None
     published: tuple[Published, ...] = ()

@@ -174,8 +174,7 @@ def _notes(board: Board) -> tuple[str, ...]:
         notes.append(
             "Rank range: the ranks that paired tests cannot rule out, at 95% for the whole board."
         )
-    if board.too_few_units:
-        notes.append(board.too_few_units)
+    notes += filter(None, [board.rated_note, board.too_few_units])
     if any((row.tier or 0) > 1 for row in board.rows):
         notes.append("Every ranked run above a line beats every one below it.")
     if "post-evaluation" in statuses:

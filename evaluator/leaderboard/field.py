@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from evaluator.leaderboard.entries import Entry, find_entries, runs_folder
 from evaluator.metrics import Pairs
 from evaluator.parallel import Progress, parallel_map, silent
-from evaluator.ratings.owners import owners, unrated_notices
+from evaluator.ratings.owners import ownerless_notices, owners, unrated_notices
 from evaluator.scorer import Scorer, Scores, first_score, values_of
 from evaluator.statistics.permutation import TIE
 from schemas.errors import InputError, counted, quoted, refusal
@@ -118,6 +118,7 @@ def score_field(
     ]
     notices += [notice for run in scored for notice in run.notices] + _over_quota(task, scored)
     notices += unrated_notices(task, [run.metrics for run in scored])
+    notices += ownerless_notices(task, entries)
     refused = tuple(outcome for outcome in outcomes if isinstance(outcome, Refused))
     paths = [runs, runs_folder(task), *(entry.source for entry in entries)]
     inputs = tuple(Path(path) for path in paths if isinstance(path, str | PathLike))

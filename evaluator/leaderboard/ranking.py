@@ -71,6 +71,7 @@ def rank(
         wins=wins,
         labels=task.labels,
         descriptions={metric.name: metric.description for metric in metrics_of(task)},
+        rated_note=scorer.rated_note(run.pairs for run in shown),
         units=len(scorer.gold) if scorer.groups is None else int(scorer.groups.max()) + 1,
         grouped_by=task.columns.get("group", (None,))[0],
         published=() if task.sample else task.published,

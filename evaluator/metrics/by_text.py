@@ -78,16 +78,17 @@ def _rating_measure(criterion: str, task: Task, gold: object) -> Measure:
     """The mean over the rated items. An empty summary among them has the lowest rating."""
     low, high = task.scale
     ratings, number = read_ratings(task), list(task.criteria).index(criterion)
+    rated = ratings.rated_ids(number)
 
     def statistic(pairs: Pairs) -> Statistics:
-        summaries = dict(
-            zip((item.id for item in pairs.gold.values()), pairs.run.values(), strict=True)
-        )
-        rows = ratings.of_run(summaries, pairs.owner)
-        means = item_means(rows, number)
+        ids = [item.id for item in pairs.gold.values()]
+        summaries = {
+            id: text for id, text in zip(ids, pairs.run.values(), strict=True) if id in rated
+        }
+        means = item_means(ratings.of_run(summaries, pairs.owner), number)
         if means:
-            means = {row.id: low for row in rows if not summaries[row.id]} | means
-        shares = (np.array([means.get(id, np.nan) for id in summaries]) - low) / (high - low)
+            means = {id: low for id, text in summaries.items() if not text} | means
+        shares = (np.array([means.get(id, np.nan) for id in ids]) - low) / (high - low)
         return Statistics.from_table(pairs, np.nan_to_num(np.column_stack([shares, 1 - shares])))
 
     share = mean_measure(statistic, prior=_PRIOR)

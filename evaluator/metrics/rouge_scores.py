@@ -33,6 +33,14 @@ def tokenizer(language: str, *, stem: bool = False) -> Any:
     return tokenizers.UnicodeTokenizer()
 
 
+def _same_letters(language: str) -> dict[int, str]:
+    """What Unicode's folding leaves apart: curly apostrophes, and Turkish's two kinds of I."""
+    if base_language(language) == "en":
+        return {}
+    turkic = {ord("I"): "\u0131", 0x130: "i"} if base_language(language) in ("tr", "az") else {}
+    return {0x2019: "'"} | turkic
+
+
 def cut(text: str, words: int, tokenize: Callable[[str], list[str]]) -> str:
     """The first ``words`` of ROUGE's own tokens, on the lines that they were on."""
     lines: list[str] = []
@@ -55,6 +63,9 @@ def rouge_table(
     """Items by types by precision, recall and F."""
     from rouge_score_rs.rouge_scorer import RougeScorer
 
+    if letters := _same_letters(language):
+        summaries = [text.translate(letters) for text in summaries]
+        references = [[text.translate(letters) for text in own] for own in references]
     if settings.max_words:
         tokenize = tokenizer(language).tokenize
         summaries = [cut(text, settings.max_words, tokenize) for text in summaries]

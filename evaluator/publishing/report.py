@@ -96,6 +96,7 @@ def _notes(board: Board, team: str, own: list[Standing]) -> list[str]:
         f"Scores on {counted(board.items, 'item')}. Mean and Median are over all teams, each with "
         f"its {which} official run."
     ]
+    notes += filter(None, [board.rated_note])
     notes += [board_tables.LATE_NOTE] * any(run.status == "post-evaluation" for run in own)
     for row in (row for row in board.rows if row.team == team and row.counted):
         text = f"Run {row.number} counts"

@@ -7,8 +7,9 @@ alpha; its GPL licence keeps it out of the product.
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from evaluator.result import Result
 from evaluator.tables import Column, Row, Table
 from schemas.arrays import Floats
-from schemas.errors import InputError, counted, refusal
+from schemas.errors import InputError, counted, listing, quoted, refusal
 from schemas.labels import folded
 from schemas.reading import Shape, read_table
 from schemas.task import Source
@@ -28,6 +29,7 @@ NAMES = {
     "fleiss_kappa": "Fleiss's kappa",
 }
 _MOST_VALUES = 2_000
+_NUMBER = re.compile(r"-?\d{1,15}([.,]\d+)?")
 _MISSING = ("", "na", "n/a", "nan", ".", "-", "*")
 
 
@@ -129,12 +131,16 @@ def agreement(table: Source) -> Agreement:
     values, codes = np.unique(np.where(missing, "nan", cells), return_inverse=True)
     if len(values) > _MOST_VALUES:
         raise refusal(read.source, f"it has over {_MOST_VALUES:,} different ratings", "Round them.")
+    numbers = np.array(
+        [float(v.replace(",", ".")) if _NUMBER.fullmatch(v) else np.nan for v in values]
+    )
+    worded = (np.isnan(numbers[codes.reshape(cells.shape)]) & ~missing).any(axis=0)
     levels: tuple[str, ...] = LEVELS
-    notices = []
-    try:
-        numbers = np.nan_to_num(np.char.replace(values, ",", ".").astype(float))
-    except ValueError:
+    if worded[~missing.all(axis=0)].all():
         numbers, levels = np.arange(len(values), dtype=float), LEVELS[:1]
-        notices.append("Not all ratings are numbers, so they are taken for categories.")
+    elif worded.any():
+        names = listing(list(map(quoted, compress(raters, worded))))
+        cause = f"some raters give only numbers, but not {names}"
+        raise refusal(read.source, cause, "Correct those cells, or remove a column of notes.")
     ratings = np.where(missing, np.nan, numbers[codes.reshape(cells.shape)])
-    return Agreement(read.source, len(read), raters, coefficients(ratings, levels), tuple(notices))
+    return Agreement(read.source, len(read), raters, coefficients(ratings, levels))

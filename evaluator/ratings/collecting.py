@@ -8,12 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from evaluator.ratings.store import key_path, rated_task, read_key, sheets_folder, table_bytes
+from evaluator.ratings.store import (
+    key_path,
+    rated_task,
+    read_collected,
+    read_key,
+    sheets_folder,
+    table_bytes,
+)
 from evaluator.tasks import TaskLike
 from schemas.arrays import Floats
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted, refusal
 from schemas.files import write_files
-from schemas.ratings import Rating, check_marks, read_ratings
+from schemas.ratings import Rating, check_marks
 from schemas.reading import Shape
 from schemas.reading.archives import is_clutter
 from schemas.rows import Rows, read_rows
@@ -29,25 +36,28 @@ def collect_ratings(task: TaskLike, sheets: Sequence[str | PathLike[str]] = ()) 
     """
     task = rated_task(task)
     target = _target(task)
-    key, kept = read_key(task), read_ratings(task)
+    key, kept = read_key(task), read_collected(task)
     if not key:
         raise refusal(key_path(task), "there is no key", "`evaluate ratings sheets` writes it.")
-    if kept.others:
-        cause = f"writing it again would lose the columns {listing(list(map(quoted, kept.others)))}"
-        raise refusal(target, cause, "Name another file with --ratings.")
     given = [sheets] if isinstance(sheets, str | PathLike) else sheets
     paths = list(_files(list(map(Path, given)) or [sheets_folder(task)]))
     new = _read_sheets(task, paths, {row.code: row for row in key if row.code})
-    marks = {row.code: np.array(row.marks) for row in kept.rows if row.code}
+    marks = {row.code: np.array(row.marks) for row in kept if row.code}
     blank = np.full(len(task.criteria), np.nan)
+    changed = sum(
+        int((np.abs(own - marks.get(code, blank)) > 0).sum()) for code, own in new.items()
+    )
     for code, own in new.items():
         marks[code] = np.where(np.isnan(own), marks.get(code, blank), own)
-    known = {row.code for row in key if row.code} | {""}
-    rows = [row for row in kept.rows if not row.round or row.code not in known]
+    slots = {row.slot for row in key}
+    rows = [row for row in kept if row.slot not in slots]
     rows += [row._replace(marks=tuple(marks.get(row.code, blank).tolist())) for row in key]
     others = [path for path in task.inputs if path != target]
     write_files({target: table_bytes(rows, list(task.criteria))}, [*others, *paths, key_path(task)])
-    return [f"Wrote {target}.", *_still_blank(rows)]
+    return [
+        f"Wrote {target}, in which {counted(changed, 'earlier mark')} changed.",
+        *_still_blank(rows),
+    ]
 
 
 def _target(task: Task) -> Path:

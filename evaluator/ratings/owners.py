@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evaluator.scorer import Scores
-from schemas.errors import InputError, counted, listing
+from schemas.errors import InputError, counted, listing, quoted
 from schemas.files import real
 from schemas.ratings import Owner, read_ratings
 from schemas.task import Source, Task
@@ -43,8 +43,17 @@ def unrated_notices(task: Task, runs: Sequence[Scores]) -> list[str]:
     names = listing([name for name in task.metrics if any(run[name] is None for run in runs)])
     ratings = read_ratings(task).rows
     if not ratings:
-        return [f"No ratings have been collected yet, so there is no score for {names}."]
-    why = "A rating belongs to the text that was rated, so a changed run has none."
+        return [f"There are no ratings in {task.files.get('ratings')}, so no score for {names}."]
+    why = "A run has them only if it was on the sheets, and has not changed since."
     if not any(rating.summary_hash for rating in ratings):
         why = "A system's ratings are for its one run in the folder of runs, or name the run too."
     return [f"{counted(unrated, 'run')} without ratings for {names}. {why}"]
+
+
+def ownerless_notices(task: Task, entries: Sequence[Entry]) -> list[str]:
+    names = read_ratings(task).ownerless(owners(entries).values()) if task.criteria else []
+    return (
+        [f"The ratings name {listing(list(map(quoted, names)))}, with no such run."]
+        if names
+        else []
+    )

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy import stats
 from evaluator.leaderboard.field import Field, Runs, score_field
 from evaluator.ratings.agreeing import coefficients
 from evaluator.ratings.store import rated_task
-from evaluator.result import Result, subject
+from evaluator.result import TableSet
 from evaluator.scorer import text_scores
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike
@@ -37,19 +36,8 @@ _AGREEMENT = {
 }
 
 
-@dataclass(frozen=True)
-class RatingReport(Result):
-    task: str
-    parts: tuple[Table, ...] = field(repr=False)
-    inputs: tuple[Path, ...] = field(default=(), repr=False)
-    sample: bool = False
-    notices: tuple[str, ...] = ()
-
-    def tables(self) -> list[Table]:
-        return list(self.parts)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"task": self.task, "sample": self.sample} | {t.key: t.records() for t in self.parts}
+class RatingReport(TableSet):
+    """The tables ``annotators``, ``distribution``, ``agreement`` and ``correlation``."""
 
 
 def rating_report(
@@ -75,9 +63,11 @@ def rating_report(
         scored = score_field(every, runs, split)
     except InputError as error:
         notices = (*task.notices, f"There are no correlations without the runs: {error}")
-        return RatingReport(task.name, tuple(parts), task.inputs, task.sample, notices)
+        return RatingReport(task.name, "", tuple(parts), task.inputs, task.sample, notices)
     parts.append(_correlations(scored))
-    return RatingReport(task.name, tuple(parts), scored.inputs, task.sample, scored.notices)
+    return RatingReport(
+        task.name, scored.scorer.signature, tuple(parts), scored.inputs, task.sample, scored.notices
+    )
 
 
 def _annotators(task: Task, rows: Sequence[Rating], marks: Floats) -> Table:
@@ -89,7 +79,7 @@ def _annotators(task: Task, rows: Sequence[Rating], marks: Floats) -> Table:
         lines.append(Row({"annotator": name, "rated": int((names == name).sum())} | means))
     columns = Column("annotator", "Annotator"), Column("rated", "Texts", "count")
     criteria = (Column(name, name, "score") for name in task.criteria)
-    title = f"Each annotator's mean rating on {subject(task.name, task.sample)}"
+    title = "Each annotator's mean rating"
     return Table("annotators", title, (*columns, *criteria), tuple(lines))
 
 

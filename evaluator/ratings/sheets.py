@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -11,10 +11,19 @@ from typing import Any
 
 from evaluator.leaderboard.field import Field, PerTeam, Runs, Scored, score_field
 from evaluator.publishing.folders import check_apart, file_names
+from evaluator.ratings.dealing import Deal
 from evaluator.ratings.sheet_files import SHEET_FORMATS, Line, sheet_bytes
-from evaluator.ratings.store import key_path, rated_task, read_key, sheets_folder, table_bytes
+from evaluator.ratings.store import (
+    key_path,
+    rated_task,
+    read_collected,
+    read_key,
+    sheets_folder,
+    table_bytes,
+)
 from evaluator.result import Result, subject
 from evaluator.tables import Column, Row, Table
+from evaluator.tables.as_csv import inert
 from evaluator.tasks import TaskLike
 from schemas.columns import item_column, item_texts
 from schemas.errors import counted, listing, refusal
@@ -22,9 +31,6 @@ from schemas.files import real, write_files
 from schemas.labels import folded
 from schemas.ratings import Rating
 from schemas.task import Task
-from schemas.texts import text_hash
-
-_LETTERS = "bcdfghjkmnpqrstvwxz"
 
 
 @dataclass(frozen=True)
@@ -84,22 +90,29 @@ def write_sheets(
     raters = raters or min(2, len(annotators))
     _check_plan(annotators, raters, format)
     scored = score_field(task, runs, split)
-    earlier = read_key(task)
-    number = 1 + max((int(row.round) for row in earlier), default=0)
-    rng = random.SystemRandom() if seed is None else random.Random(f"{seed} {number}")
-    sheets: dict[str, list[Line]] = {name: [] for name in annotators}
-    key = list(
-        _deal(scored, _rated_runs(scored, per_team), sheets, raters, items, str(number), rng)
+    collected = read_collected(task)
+    earlier = {row.slot: row for row in (*read_key(task), *collected)}
+    number = 1 + max(
+        (int(row.round) for row in earlier.values() if row.round.isdecimal()), default=0
     )
+    while (sheets_folder(task) / f"round-{number}").exists():
+        number += 1
+    rng = random.SystemRandom() if seed is None else random.Random(f"{seed} {len(earlier)}")
+    deal = Deal(annotators, raters, str(number), rng, list(earlier.values()))
+    _deal_items(deal, scored, _rated_runs(scored, per_team), items)
+    key = [row._replace(marks=()) for row in (deal.key | earlier).values()]
+    sheets = deal.sheets()
+    if not any(sheets.values()):
+        raise refusal(f"task {task.name}", "every text has its ratings", "Ask for more --raters.")
     folder = Path(out) if out else sheets_folder(task) / f"round-{number}"
     names = file_names(name for name, lines in sheets.items() if lines)
     files = {name: folder / f"{names[name]}.{format}" for name in annotators if name in names}
     _check_place(task, folder, list(files.values()))
     contents = {path: sheet_bytes(task, sheets[name], format) for name, path in files.items()}
-    write_files({key_path(task): table_bytes([*earlier, *key], ()), **contents}, scored.inputs)
+    write_files({key_path(task): table_bytes(key, ()), **contents}, scored.inputs)
     notices = [*task.notices, *map(str, scored.refused)]
     if idle := [name for name in annotators if name not in files]:
-        notices.append(f"There are too few items to give {listing(idle)} a sheet.")
+        notices.append(f"Nothing is left for {listing(idle)} to rate.")
     lines = {name: len(sheets[name]) for name in files}
     return Sheets(task.name, key_path(task), files, lines, task.sample, tuple(notices))
 
@@ -125,55 +138,30 @@ def _check_place(task: Task, folder: Path, files: list[Path]) -> None:
 
 def _rated_runs(scored: Field, per_team: PerTeam) -> list[Scored]:
     """The counted runs, the baselines, and every run of a team that has none rated yet."""
-    runs = [*scored.chosen(per_team), *scored.having("baseline")]
-    done = {run.entry.team for run in scored.chosen(per_team)}
+    runs = scored.chosen(per_team)
+    done = {run.entry.team for run in runs}
     unrated = scored.chosen("last", "unrated") if per_team == "last" else scored.having("unrated")
-    runs += [run for run in unrated if run.entry.team not in done]
+    runs += [run for run in unrated if run.entry.team not in done] + scored.having("baseline")
     if not scored.runs or not (runs or per_team == "all"):
         raise refusal("the runs", "none is valid", "`evaluate leaderboard` gives the reasons.")
     return list(scored.runs) if per_team == "all" else runs
 
 
-def _deal(
-    scored: Field,
-    runs: list[Scored],
-    sheets: dict[str, list[Line]],
-    raters: int,
-    items: int | None,
-    round: str,
-    rng: random.Random,
-) -> Iterator[Rating]:
-    """Fill the sheets, and yield the rows of the key. A text that runs share is rated once."""
+def _deal_items(deal: Deal, scored: Field, runs: list[Scored], items: int | None) -> None:
+    """A sample of ``items`` starts with the items of earlier rounds, which all runs then share."""
     task, gold = scored.scorer.task, scored.scorer.gold.answers.values()
     about, summaries = _about(scored), [run.pairs.answers().values() for run in runs]
-    annotators = list(sheets)
-    chosen = rng.sample(range(len(gold)), min(items or len(gold), len(gold)))
-    blocks: dict[str, list[list[Line]]] = {name: [] for name in annotators}
-    for turn, item in enumerate(chosen):
-        id, references = gold[item]
-        panel = [annotators[(turn * raters + seat) % len(annotators)] for seat in range(raters)]
-        lines: dict[str, dict[str, Line]] = {name: {} for name in panel}
-        for run, own in zip(runs, summaries, strict=True):
-            whole = Rating(
-                id, run.entry.team, run.entry.run, round=round, summary_hash=text_hash(own[item])
+    shuffled = deal.rng.sample(range(len(gold)), len(gold))
+    for item in sorted(shuffled, key=lambda item: gold[item].id not in deal.panels)[:items]:
+        whose = [
+            (
+                Rating(gold[item].id, str(inert(run.entry.team)), str(inert(run.entry.run))),
+                own[item],
             )
-            if not own[item]:
-                yield whole
-                continue
-            by_line = task.rated_unit == "snippet"
-            for place, text in enumerate(own[item].split("\n") if by_line else [own[item]], 1):
-                part = whole._replace(
-                    snippet=str(place) if by_line else "", text_hash=text_hash(text)
-                )
-                for name in panel:
-                    new = Line("".join(rng.choices(_LETTERS, k=10)), about[item], references, text)
-                    line = lines[name].setdefault(part.text_hash, new)
-                    yield part._replace(annotator=name, code=line.code)
-        for name in panel:
-            blocks[name].append(rng.sample(list(lines[name].values()), len(lines[name])))
-    for name, own_blocks in blocks.items():
-        rng.shuffle(own_blocks)
-        sheets[name] += [line for block in own_blocks for line in block]
+            for run, own in zip(runs, summaries, strict=True)
+        ]
+        line = Line("", about[item], gold[item].references, "")
+        deal.add(line, whose, by_line=task.rated_unit == "snippet")
 
 
 def _about(scored: Field) -> list[str]:

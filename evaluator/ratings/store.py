@@ -8,10 +8,9 @@ from io import StringIO
 from math import isnan
 from pathlib import Path
 
-from evaluator.tables.as_csv import inert
 from evaluator.tasks import TaskLike, load_task
 from schemas.errors import refusal
-from schemas.ratings import FIELDS, Rating
+from schemas.ratings import FIELDS, Rating, read_ratings
 from schemas.reading import Shape, read_table
 from schemas.task import Task
 
@@ -43,14 +42,19 @@ def read_key(task: Task) -> list[Rating]:
     return rows
 
 
+def read_collected(task: Task) -> tuple[Rating, ...]:
+    """The ratings so far. Ratings from elsewhere go by names, not texts, so the two do not mix."""
+    ratings = read_ratings(task)
+    if ratings.others or not all(row.summary_hash for row in ratings.rows):
+        cause = "it holds rows or columns that were not collected from sheets"
+        raise refusal(task.file("ratings"), cause, "Name a new file for these with --ratings.")
+    return ratings.rows
+
+
 def table_bytes(rows: Iterable[Rating], criteria: Sequence[str]) -> bytes:
     """The key or, with criteria, the ratings file."""
     text = StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*FIELDS, *criteria])
-    for row in rows:
-        # Beside a hash, the names only inform the reader, whose spreadsheet must not run them.
-        names = {"system": inert(row.system), "run": inert(row.run)} if row.summary_hash else {}
-        cells = (names.get(field, cell) for field, cell in zip(FIELDS, row, strict=False))
-        writer.writerow([*cells, *("" if isnan(mark) else int(mark) for mark in row.marks)])
+    writer.writerows([*row[:-1], *("" if isnan(m) else int(m) for m in row.marks)] for row in rows)
     return text.getvalue().encode()

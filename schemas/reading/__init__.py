@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from os import PathLike
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def read_table(source: Source, shape: Shape) -> Table:
 def _with_plain_line_ends(data: bytes) -> bytes:
     if b"\r" not in data:
         return data
-    if b"\n" not in data:
-        return data.replace(b"\r", b"\n")
+    if re.match(rb"[^\r\n]*\r+(?![\r\n])", data):
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # Python's csv module doubles the CR on Windows. A CR on its own is part of a text.
     return data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b" ")

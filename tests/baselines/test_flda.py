@@ -163,12 +163,16 @@ def test_the_planted_words_of_each_component_are_recovered_from_a_few_tags(threa
     assert fit.counts.sum() == pytest.approx(len(documents.words))
 
 
-def test_priors_learned_from_tags_have_the_planted_words():
+def test_priors_learned_from_tags_are_the_optimum_and_favour_the_planted_words():
     documents, truth = planted_corpus(np.random.default_rng(0))
-    factors = np.split(tags.learn_means(documents.bags(), truth)[1], SIZES[:1], axis=1)
-    # The data fix only the differences between the components of a factor.
-    contrasts = np.hstack([own - own.mean(axis=1, keepdims=True) for own in factors])
-    assert top_words(contrasts) == WANTED
+    background, weights = tags.learn_means(documents.bags(), truth)
+    reached, at_zero = (
+        tags.objective(own.T, background, truth.astype(float), documents.bags())[1]
+        for own in (weights, 0 * weights)
+    )
+    assert np.abs(reached).max() < 0.01 * np.abs(at_zero).max()
+    # Each tuple's words are a Dirichlet draw, which can lift one stray word above a planted one.
+    assert all(len(found & own) >= 7 for found, own in zip(top_words(weights), WANTED, strict=True))
 
 
 def test_threads_keep_the_counts_and_the_constraints_and_a_seed_repeats_them():

@@ -43,7 +43,7 @@ def add_runs(runs=RUNS):
 
 def filled(path):
     """The sheet as an annotator fills it, with the digit that ends each text."""
-    frame = pd.read_excel(path) if path.suffix == ".xlsx" else pd.read_csv(path)
+    frame = pd.read_excel(path, engine="openpyxl") if path.suffix == ".xlsx" else pd.read_csv(path)
     return frame.assign(quality=frame["summary"].str[-1].astype(int))
 
 
@@ -154,7 +154,9 @@ def test_a_changed_run_is_unrated_and_a_renamed_one_is_not(run, run_json):
     assert "unrated" in publish(rank(task), "site").read_text()
     for line in ("report --all", "analyze", "score runs/Mongoose.jsonl", "ratings report"):
         assert "without ratings" in run(f"evaluate {line}").stderr
-    fill_all(write_sheets(task, ["a"], per_team="all"))
+    again = write_sheets(task, ["a"], per_team="all")
+    assert again.lines == {"a": 1}
+    fill_all(again)
     collect_ratings(task, ["back"])
     assert qualities(task) == pytest.approx({"Zebra": 11 / 3, "Mongoose": 3})
 
@@ -226,3 +228,39 @@ def test_agreement_on_categories_and_where_it_is_undefined():
     found = agreement(write("t.csv", "unit,a,b\n1,yes,Yes\n2,no,no\n3,no,\n")).values
     assert found == {"alpha_nominal": 1, "cohen_kappa": 1, "fleiss_kappa": 1}
     assert set(agreement(write("t.csv", "unit,a,b\n1,3,3\n2,3,3\n")).values.values()) == {None}
+
+
+def test_a_changed_run_does_not_fall_back_on_a_pilot_round():
+    task = rated_task()
+    add_runs()
+    for items in (1, None):
+        fill_all(write_sheets(task, ["a"], items=items))
+        collect_ratings(task, ["back"])
+    assert "every text has its ratings" in refusal(write_sheets, task, ["a"])
+    for item in range(3):
+        add_runs({"Mongoose": ["new" if n == item else t for n, t in enumerate(RUNS["Mongoose"])]})
+        assert qualities(task) == {"Zebrafish": pytest.approx(11 / 3), "Mongoose": None}
+
+
+def test_ratings_from_elsewhere_do_not_reward_empty_summaries_or_lose_rows():
+    task = rated_task(unanswered="wrong")
+    add_runs({"A": ["a", "", ""], "B": list("abc")})
+    write("private/ratings.csv", "id,system,quality\ni0,A,5\ni0,B,4\ni1,B,4\ni0,C,1\n")
+    assert qualities(task) == {"A": 3, "B": 4} and '"C", with no such run' in rank(task).notices[-1]
+    write("private/ratings.csv", "id,system,quality\ni0,A,5\nI1,A,1\n")
+    assert 'line 3: the task has no item "I1"' in refusal(rank, task)
+
+
+def test_results_say_how_many_items_were_rated(run):
+    task = rated_task()
+    add_runs()
+    fill_all(write_sheets(task, ["a"], items=2))
+    collect_ratings(task, ["back"])
+    for line in ("leaderboard", "report --team Mongoose", "score runs/Mongoose.jsonl"):
+        assert "cover 2 of the 3 items" in run(f"evaluate {line}").output
+
+
+def test_sheets_are_not_mixed_with_ratings_from_elsewhere():
+    add_runs()
+    write("private/ratings.csv", "id,system,quality\ni0,Mongoose,4\n")
+    assert "Name a new file" in refusal(write_sheets, rated_task(), ["a"])

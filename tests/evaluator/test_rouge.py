@@ -62,6 +62,8 @@ def test_english_rouge_equals_rouge_scores(items, stem, references, extension):
         ("cats", "cat", "rouge1", {"rouge": {"stem": False}}, 0),
         ("кот спит", "кот спит", "rouge1", {"language": "ru"}, 1),
         ("кот спит 7", "пёс лает 7", "rouge1", {"language": "ru"}, 1 / 3),
+        ("l’eau", "l'eau", "rouge1", {"language": "fr"}, 1),
+        ("Işık İstanbul", "ışık istanbul", "rouge1", {"language": "tr"}, 1),
         ("schön", "schän", "rouge1", {"language": "de"}, 0),
         ("今天天气好", "今天下雨了", "rouge1", {"language": "zh-Hans"}, 0.4),
         ("ねこがすき", "いぬがすき", "rouge1", {"language": "ja"}, 0.6),
@@ -175,3 +177,10 @@ def test_a_text_task_has_a_board_reports_analyses_and_a_site(tmp_path):
         map(text_of, (tmp_path / "site").rglob("*.[a-z]*"))
     )
     assert "ROUGE-L" in said and "secret" not in said
+
+
+@pytest.mark.parametrize(
+    "cell", ["['hot tea' 'cold milk']", '["hot tea", null]', "[nan, 'hot tea']"]
+)
+def test_lists_of_references_as_numpy_and_pandas_print_them(cell):
+    assert score(make_text_task([cell]), ["hot tea"]).metrics == {"rouge1": 1}

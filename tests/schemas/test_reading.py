@@ -86,6 +86,7 @@ SAME = {
     "sums.csv": CLEAN + ",3\n",
     "total.csv": CLEAN + "Total,3\n",
     "quote-inside.csv": 'id,text,label\ni0,"Hi" she said,né\ni1,"a\nb, c",y\ni2,d, "y"\n',
+    "cr-and-breaks.csv": 'id,text,label\ri0,"a\nb",né\ri1,c,y\ri2,d,y\r',
     "run.CSV": CLEAN,
     "run.jsonl": JSONL,
     "ragged.jsonl": '\n{"label": "né", "id": "i0", "p": {"a": 1}}\n' + JSONL.partition("\n")[2],

@@ -160,3 +160,9 @@ def test_other_scripts_are_cut_into_sentences_and_summarized():
     corpus += "m2,alpha,taste,味道真的很甜。\n"
     made = make(tagged_task(corpus, language="zh", rouge={"max_words": 7}), settings=QUICK)
     assert rouge([made.predictions["i0"]], ["味道很甜"], language="zh")["rouge1_recall"] == [1]
+
+
+def test_tags_may_be_lists_and_an_endless_sentence_is_cut():
+    message = {"id": "m", "drug": "alpha", "aspect": ["taste", "price"], "text": "word " * 200}
+    made = make(tagged_task(rouge={"max_words": 10}), "unigram", corpus=[message])
+    assert made.predictions["i0"].split() == ["word"] * 10

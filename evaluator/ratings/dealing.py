@@ -1,0 +1,71 @@
+"""Who rates which text."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from math import isnan
+from random import Random
+
+from evaluator.ratings.sheet_files import Line
+from schemas.ratings import Rating
+from schemas.texts import text_hash
+
+_LETTERS = "bcdfghjkmnpqrstvwxz"
+
+
+class Deal:
+    """One round of sheets.
+
+    An annotator has one code for a text of an item, however many runs share it and in however many
+    rounds it is dealt, and is not given it again once it has all its marks.
+    """
+
+    def __init__(
+        self, annotators: Sequence[str], raters: int, round: str, rng: Random, earlier: list[Rating]
+    ) -> None:
+        self.rng = rng
+        self.key: dict[tuple[str, ...], Rating] = {}
+        self.panels: dict[str, set[str]] = defaultdict(set)
+        self._raters, self._round = raters, round
+        self._blocks: dict[str, list[list[Line]]] = {name: [] for name in annotators}
+        self._load: Counter[str] = Counter()
+        self._codes = {(row.unit, row.annotator): row.code for row in earlier}
+        self._done = {row.code for row in earlier if row.marks and not any(map(isnan, row.marks))}
+        for row in earlier:
+            self.panels[row.id].add(row.annotator)
+
+    def add(self, line: Line, summaries: list[tuple[Rating, str]], *, by_line: bool) -> None:
+        """Give an item's summaries to those who had it before, and else to the least busy."""
+        for whose in (whose for whose, summary in summaries if not summary):
+            empty = whose._replace(round=self._round, summary_hash=text_hash(""))
+            self.key[empty.slot] = empty
+        before = self.panels.get(summaries[0][0].id, set())
+        shuffled = self.rng.sample(list(self._blocks), len(self._blocks))
+        panel = sorted(shuffled, key=lambda name: (name not in before, self._load[name]))
+        for name in panel[: self._raters]:
+            self._load[name] += 1
+            texts = {}
+            for whose, summary in (pair for pair in summaries if pair[1]):
+                for place, text in enumerate(summary.split("\n") if by_line else [summary], 1):
+                    row = whose._replace(
+                        snippet=str(place) if by_line else "",
+                        annotator=name,
+                        round=self._round,
+                        summary_hash=text_hash(summary),
+                        text_hash=text_hash(text),
+                    )
+                    new = "".join(self.rng.choices(_LETTERS, k=10))
+                    code = self._codes.setdefault((row.unit, name), new)
+                    self.key[row.slot], texts[code] = row._replace(code=code), text
+            lines = [
+                line._replace(code=c, summary=t) for c, t in texts.items() if c not in self._done
+            ]
+            self._blocks[name].append(self.rng.sample(lines, len(lines)))
+
+    def sheets(self) -> dict[str, list[Line]]:
+        """Each annotator's rows, with an item's together and the items in an order of their own."""
+        return {
+            name: [line for block in self.rng.sample(blocks, len(blocks)) for line in block]
+            for name, blocks in self._blocks.items()
+        }
