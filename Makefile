@@ -17,4 +17,5 @@ lint: .venv/.installed
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q schemas evaluator baselines submitter
 	touch $@

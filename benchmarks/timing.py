@@ -13,6 +13,8 @@ from statistics import median
 from tempfile import TemporaryFile
 
 Command = Sequence[str | Path]
+# An installed package has its bytecode, so a checkout must be allowed to keep its own.
+_ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 PEERS = Path(__file__).parent / "peers"
 
 
@@ -31,7 +33,7 @@ def program(name: str) -> Path:
 def once(command: Command) -> Timing:
     with TemporaryFile() as output, TemporaryFile() as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
+        process = subprocess.Popen(command, stdout=output, stderr=errors, env=_ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -6,6 +6,7 @@ match is confirmed on the strings themselves, so two ids are never taken for one
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -124,4 +125,9 @@ def _sorted(keys: Words) -> tuple[Words, Ints]:
 def _equal(left: Strings, left_rows: Ints, right: Strings) -> Flags:
     """Whether each of ``right`` is the string at its row of ``left``."""
     blocks = [slice(row, row + 8 * _BLOCK) for row in range(0, len(right), 8 * _BLOCK)]
-    return np.concatenate([flags(pc.equal(take(left, left_rows[b]), right[b])) for b in blocks])
+
+    def compare(block: slice) -> Flags:
+        return flags(pc.equal(take(left, left_rows[block]), right[block]))
+
+    with ThreadPoolExecutor(2) as pool:
+        return np.concatenate(list((pool.map if len(blocks) > 1 else map)(compare, blocks)))

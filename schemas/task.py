@@ -132,6 +132,10 @@ class Task:
         return Path() if self.builtin else self.path.parent
 
     @property
+    def runs_folder(self) -> Path:
+        return self.folder / "runs"
+
+    @property
     def run_columns(self) -> tuple[str, ...]:
         """The roles of a run's columns, in order."""
         return self.layout or ("id", "answer")

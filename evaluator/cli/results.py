@@ -53,9 +53,7 @@ def take_task(settings: dict[str, Any], run: Path | None = None) -> Task:
 
 
 def _inputs(task: Task, *runs: Path) -> tuple[Path, ...]:
-    from evaluator.leaderboard.entries import runs_folder
-
-    return *task.inputs, runs_folder(task), *runs
+    return *task.inputs, task.runs_folder, *runs
 
 
 @click.command()

@@ -57,10 +57,6 @@ class Entry:
         return "baseline" if self.baseline else "official" if self.official else "post-evaluation"
 
 
-def runs_folder(task: Task) -> Path:
-    return task.folder / "runs"
-
-
 def find_entries(task: Task, folder: Path) -> tuple[list[Entry], list[str]]:
     """Every run under ``folder``, and notices. Listed runs come last, in the list's order."""
     layout = "Put runs there as <team>/<run>.csv or <team>.csv, or name their folder with --runs."

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
-from evaluator.leaderboard.entries import Entry, find_entries, runs_folder
+from evaluator.leaderboard.entries import Entry, find_entries
 from evaluator.metrics import Pairs
 from evaluator.parallel import Progress, parallel_map, silent
 from evaluator.ratings.owners import ownerless_notices, owners, unrated_notices
@@ -96,7 +96,7 @@ def score_field(
     task: Task, runs: Runs | None, split: str | None = None, progress: Progress = silent
 ) -> Field:
     scorer = Scorer(task, read_gold(task, split))
-    runs = runs_folder(task) if runs is None else runs
+    runs = task.runs_folder if runs is None else runs
     entries, notices = (
         find_entries(task, Path(runs)) if isinstance(runs, str | PathLike) else (_entries(runs), [])
     )
@@ -120,7 +120,7 @@ def score_field(
     notices += unrated_notices(task, [run.metrics for run in scored])
     notices += ownerless_notices(task, entries)
     refused = tuple(outcome for outcome in outcomes if isinstance(outcome, Refused))
-    paths = [runs, runs_folder(task), *(entry.source for entry in entries)]
+    paths = [runs, task.runs_folder, *(entry.source for entry in entries)]
     inputs = tuple(Path(path) for path in paths if isinstance(path, str | PathLike))
     return Field(scorer, tuple(scored), refused, task.inputs + inputs, (*scorer.notices, *notices))
 

@@ -27,10 +27,10 @@ def owners(entries: Sequence[Entry]) -> dict[Entry, Owner]:
 def owner_of(task: Task, source: Source) -> Owner | None:
     """The owner of a file in the task's folder of runs."""
     if task.criteria and isinstance(source, str | PathLike):
-        from evaluator.leaderboard.entries import find_entries, runs_folder
+        from evaluator.leaderboard.entries import find_entries
 
         with suppress(InputError):
-            for entry, owner in owners(find_entries(task, runs_folder(task))[0]).items():
+            for entry, owner in owners(find_entries(task, task.runs_folder)[0]).items():
                 if isinstance(entry.source, Path) and real(entry.source) == real(Path(source)):
                     return owner
     return None
