@@ -60,6 +60,13 @@ class Sampler:
                 self.tokens += np.rint(after - before)
         self._fresh = False
 
+    def rearrange(self, topics: Ints) -> None:
+        """Move topic ``topics[t]`` to tuple t. Every document must be allowed every tuple."""
+        self.choices[:] = np.argsort(topics).astype(np.uint32)[self.choices]
+        self.tokens = self.tokens[topics]
+        for counts in (self.word_counts, self.document_counts.reshape(-1, len(topics))):
+            counts[:] = counts[:, topics]
+
     def _sweep_part(self, turn: int, uniforms: Floats, totals: Floats, part: int) -> Floats:
         totals, words = totals.copy(), (part + turn) % self._parts
         sweep(

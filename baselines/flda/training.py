@@ -11,6 +11,7 @@ import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from baselines.flda.arranging import best_arrangement
 from baselines.flda.layout import Tuples, lay_out
 from baselines.flda.priors import Priors, Values
 from baselines.flda.sampler import Sampler
@@ -73,6 +74,7 @@ class Trainer:
         cores = min(cpu_count(), _MOST_THREADS, 1 + tokens // _TOKENS_A_THREAD)
         ordered = documents.select(order)
         rng = np.random.default_rng(seed)
+        self._rng, self._untagged = rng, not (tags.any() or constraints.any())
         self.threads = settings.threads or cores
         self.sampler = Sampler(ordered.words, ordered.lengths, self.priors, self.threads, rng)
         self.priors.fill_words(self.sampler.word_priors)
@@ -115,6 +117,10 @@ class Trainer:
         """One iteration. The words' priors and the documents' are updated side by side."""
         self.iteration += 1
         self.sampler.sweep(pool)
+        if self._untagged and self.iteration == self.settings.warm_up:
+            topics = best_arrangement(self.priors.tuples, self.sampler.word_counts, self._rng)
+            self.sampler.rearrange(topics)
+            self.priors.values["alpha_document"][:] = 0
         if self.settings.update_priors:
             warm = self.iteration >= self.settings.warm_up
             words = pool.submit(self._update_words) if warm else None

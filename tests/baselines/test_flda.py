@@ -163,6 +163,18 @@ def test_the_planted_words_of_each_component_are_recovered_from_a_few_tags(threa
     assert fit.counts.sum() == pytest.approx(len(documents.words))
 
 
+def test_the_planted_words_are_mostly_recovered_with_no_tags_at_all():
+    recovered = 0
+    for seed in range(5):
+        documents, truth = planted_corpus(np.random.default_rng(seed))
+        none = np.zeros_like(truth)
+        fit = Trainer(documents, SIZES, none, none, FldaSettings(threads=2), seed).run(print)
+        found = top_words(fit.values["omega"])
+        recovered += all(any(len(own & words) >= 7 for words in found) for own in WANTED)
+    # A chain can merge two topics early on, and never part them.
+    assert recovered >= 3
+
+
 def test_priors_learned_from_tags_are_the_optimum_and_favour_the_planted_words():
     documents, truth = planted_corpus(np.random.default_rng(0))
     background, weights = tags.learn_means(documents.bags(), truth)
