@@ -27,7 +27,6 @@ class Training:
     task: Task
     examples: Examples
     seed: int = 0
-    progress: Callable[[str], None] = lambda message: None
 
 
 @dataclass(frozen=True)

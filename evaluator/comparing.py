@@ -17,7 +17,7 @@ from evaluator.statistics.wins import ALPHA
 from evaluator.tables import Column, Row, Table
 from evaluator.tables.table import p_text
 from evaluator.tasks import TaskLike, load_task
-from schemas.arrays import Ints
+from schemas.arrays import Floats, Ints
 from schemas.coded import Coded, shared_sets
 from schemas.errors import counted, refusal
 from schemas.gold import Gold, read_gold
@@ -150,8 +150,8 @@ def compare(
     if score_a is None or score_b is None:
         source = runs[score_a is not None].source
         raise refusal(source, f"the run has no ratings for {name}", "Compare by another --metric.")
-    rated = [~np.isnan(scorer.item_scores(pairs)) for pairs in (first, second)]
-    if not (rated[0] & rated[1]).any():
+    gaps = scorer.item_scores(first) - scorer.item_scores(second)
+    if np.isnan(gaps).all():
         raise refusal(
             runs[1].source, "no item is rated for both runs", "Rate them on the same items."
         )
@@ -170,7 +170,7 @@ def compare(
         difference_interval(measure, ours, theirs, scorer.groups, seed),
         outcome.p_value,
         outcome.exact,
-        _differences(scorer, first, second),
+        _differences(scorer.gold, first, second, gaps),
         limit,
         task.sample,
         (
@@ -188,8 +188,7 @@ def paired_test(scorer: Scorer, first: Pairs, second: Pairs, seed: int) -> Test:
     return permutation_test(measure, a, b, scorer.units, most_bits(a.statistics.width), seed)
 
 
-def _differences(scorer: Scorer, first: Pairs, second: Pairs) -> Differences:
+def _differences(gold: Gold, first: Pairs, second: Pairs, gaps: Floats) -> Differences:
     a, b = shared_sets([first.answers(), second.answers()])
     rows = np.flatnonzero(a.codes != b.codes)
-    gaps = np.nan_to_num(scorer.item_scores(first) - scorer.item_scores(second))
-    return Differences(scorer.gold, rows, a, b, np.sign(gaps[rows]).astype(int))
+    return Differences(gold, rows, a, b, np.sign(np.nan_to_num(gaps[rows])).astype(int))

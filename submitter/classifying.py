@@ -26,7 +26,7 @@ def classify(task: Task, system: System, seed: int, progress: Callable[[str], No
 
     def trained(on: Examples) -> Model:
         progress(f"Training {system.name} on {counted(len(on), 'item')}.")
-        return system.train(Training(task, on, seed, progress))
+        return system.train(Training(task, on, seed))
 
     model, scores = trained(examples), None
     if unseen:

@@ -13,7 +13,7 @@ from evaluator.leaderboard.board import Board, Standing
 from evaluator.publishing.disclosure import disclosed, pseudonyms
 from evaluator.publishing.folders import file_names, write_folder
 from evaluator.result import Result
-from evaluator.tables import FORMATS, Column, Row, Table
+from evaluator.tables import FORMATS, Column, Row, Table, check_format
 from schemas.errors import counted, quoted, refusal, suggestion
 from schemas.labels import folded
 from schemas.task import Disclosure
@@ -134,8 +134,7 @@ def write_reports(
     digits: int = 4,
 ) -> dict[str, Path]:
     """Write a private report for each team into a folder, and return each team's file."""
-    if format not in FORMATS:
-        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    check_format(format)
     names = {team: name + FORMATS[format] for team, name in file_names(teams_of(board)).items()}
     contents = {}
     for team, name in names.items():
