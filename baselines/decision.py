@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,19 +40,38 @@ class Decision:
         wins = chosen & strongest & alone
         return np.where(wins.any(axis=1)[:, None], wins, chosen & ~alone)
 
+    def by_label(self) -> dict[str, float]:
+        return dict(zip(self.task.labels, self.thresholds.round(4).tolist(), strict=True))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"thresholds": self.thresholds.tolist(), "at_least_one": self.at_least_one}
+
+    @classmethod
+    def from_json(cls, task: Task, content: Mapping[str, Any]) -> Decision:
+        return cls(task, np.array(content["thresholds"]), content["at_least_one"])
+
+
+def plain_decision(task: Task, threshold: float | None = None) -> Decision:
+    """One threshold for all labels or, in a single-label task, for the positive one."""
+    level = threshold or 0.5
+    own = [task.multi_label or label == task.positive for label in task.labels]
+    return Decision(task, np.where(own, level, 1 - level), threshold is None)
+
+
+def merit(task: Task, truth: Answers) -> Callable[[Answers], float]:
+    """The task's first metric, as a function of the answers."""
+    measure = metrics_of(task)[0].measure(task, truth)
+    return lambda answers: float(measure.value(measure.statistic(Pairs.of(truth, answers)).total))
+
 
 def choose_decision(task: Task, probabilities: Floats, truth: Answers) -> Decision:
     """The candidate with the best first metric.
 
     Candidates differ in two numbers, not in one a label, which rare labels would overfit.
     """
-    measure = metrics_of(task)[0].measure(task, truth)
-
-    def merit(decision: Decision) -> float:
-        pairs = Pairs.of(truth, decision.answers(probabilities))
-        return float(measure.value(measure.statistic(pairs).total))
-
-    return max(_candidates(task, probabilities, truth.matrix()), key=merit)
+    score = merit(task, truth)
+    candidates = _candidates(task, probabilities, truth.matrix())
+    return max(candidates, key=lambda decision: score(decision.answers(probabilities)))
 
 
 def _candidates(task: Task, probabilities: Floats, truth: Flags) -> Iterator[Decision]:

@@ -32,6 +32,7 @@ class Features:
         self._characters = CountVectorizer(
             ngram_range=CHARACTERS, analyzer="char_wb", lowercase=False, dtype=np.float32
         )
+        self._counters = self._words, self._characters
         self._scalers: list[tuple[Any, TfidfTransformer]] = []
 
     def learn(self, texts: Sequence[str]) -> Sparse:
@@ -47,6 +48,23 @@ class Features:
 
     def of(self, texts: Sequence[str]) -> Sparse:
         return self._scale(self._count(texts, CountVectorizer.transform))
+
+    def to_json(self) -> list[dict[str, float]]:
+        """For each kind, its n-grams in order with their inverse document frequencies."""
+        return [
+            dict(zip(counter.get_feature_names_out()[kept], scaler.idf_.tolist(), strict=True))
+            for counter, (kept, scaler) in zip(self._counters, self._scalers, strict=True)
+        ]
+
+    @classmethod
+    def from_json(cls, kinds: list[dict[str, float]]) -> Features:
+        features = cls(max(map(len, kinds)))
+        for counter, frequencies in zip(features._counters, kinds, strict=True):
+            counter.set_params(vocabulary=list(frequencies))
+            scaler = TfidfTransformer(sublinear_tf=True)
+            scaler.idf_ = np.array(list(frequencies.values()), np.float32)
+            features._scalers.append((slice(None), scaler))
+        return features
 
     def _count(self, texts: Sequence[str], count: Callable[[Any, Any], Sparse]) -> list[Sparse]:
         cleaned = [_clean(text) for text in texts]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines.guess import Guess
 from baselines.system import Training
 from schemas.answers import Answers
 from schemas.labels import members
@@ -22,9 +23,9 @@ class Lottery:
     seed: int
     settings: Mapping[str, Any]
 
-    def predict(self, texts: Sequence[str]) -> Answers:
+    def predict(self, texts: Sequence[str]) -> Guess:
         rows = np.random.default_rng(self.seed).integers(len(self.pool), size=len(texts))
-        return self.pool.select(rows)
+        return Guess.of(self.pool.select(rows))
 
 
 def majority(training: Training) -> Lottery:

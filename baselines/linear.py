@@ -10,6 +10,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,14 @@ from sklearn.linear_model import LogisticRegression
 from baselines.calibration import Calibration, calibrate
 from baselines.decision import Decision, choose_decision
 from baselines.features import CHARACTERS, WORDS, Features, Sparse
+from baselines.guess import Guess
+from baselines.saving import read_json, write_json
 from baselines.system import Training
-from schemas.answers import Answers
+from evaluator.parallel import Progress
 from schemas.arrays import Flags, Floats
+from schemas.task import Task
 
+_ARRAYS, _REST = "linear.npz", "linear.json"
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 10_000
 _MOST_FEATURES = 200_000
@@ -48,21 +53,33 @@ class Linear:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        thresholds = self.decision.thresholds.round(4).tolist()
         return {
             "word_ngrams": WORDS,
             "character_ngrams": CHARACTERS,
             "features": len(self.weights) - 1,
-            "thresholds": dict(zip(self.decision.task.labels, thresholds, strict=True)),
+            "thresholds": self.decision.by_label(),
         }
 
-    def probabilities(self, texts: Sequence[str]) -> Floats:
+    def predict(self, texts: Sequence[str]) -> Guess:
         batches = (self.features.of(texts[n : n + _BATCH]) for n in range(0, len(texts), _BATCH))
         scores = (_scores(batch, self.weights) for batch in batches)
-        return np.concatenate(list(map(self.calibration.probabilities, scores))) * self.seen
+        chances = np.concatenate(list(map(self.calibration.probabilities, scores))) * self.seen
+        return Guess.of(self.decision.answers(chances), chances)
 
-    def predict(self, texts: Sequence[str]) -> Answers:
-        return self.decision.answers(self.probabilities(texts))
+    def save(self, folder: Path) -> None:
+        np.savez(folder / _ARRAYS, weights=self.weights, seen=self.seen, **vars(self.calibration))
+        content = {"features": self.features.to_json(), "decision": self.decision.to_json()}
+        write_json(folder / _REST, content)
+
+
+def load(folder: Path, task: Task, progress: Progress) -> Linear:
+    content = read_json(folder / _REST)
+    with np.load(folder / _ARRAYS) as file:
+        arrays = dict(file)
+    weights, seen = arrays.pop("weights"), arrays.pop("seen")
+    features = Features.from_json(content["features"])
+    decision = Decision.from_json(task, content["decision"])
+    return Linear(features, weights, seen, Calibration(**arrays), decision)
 
 
 def train(training: Training) -> Linear:

@@ -1,32 +1,43 @@
-"""What a system is, and the registry of them. A system's module is imported only to train it."""
+"""What a system is, what it is given and what it gives back."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from baselines.flda.settings import FldaSettings
-from baselines.settings import NoSettings, SummarySettings, configured
+from baselines.settings import NoSettings, configured
+from evaluator.parallel import Progress, silent
 from schemas.errors import quoted, refusal, suggestion
 
 if TYPE_CHECKING:
+    from baselines.cache import Checkpoints
+    from baselines.guess import Guess
     from baselines.summaries.summarizer import Summarizer
-    from schemas.answers import Answers
     from schemas.corpus import Corpus
     from schemas.examples import Examples
     from schemas.task import Task
 
+_NEURAL_EXTRA = ("accelerate", "huggingface_hub", "openai", "safetensors", "torch", "transformers")
+
 
 @dataclass(frozen=True)
 class Training:
-    """All that a classifier is given. The same training must give the same model."""
+    """All that a classifier is given. The same training must give the same model.
+
+    ``dev`` holds other items than ``examples``, on which to choose an epoch, thresholds or weights.
+    """
 
     task: Task
     examples: Examples
     seed: int = 0
+    dev: Examples | None = None
+    settings: Any = None
+    progress: Progress = silent
+    checkpoints: Checkpoints | None = None
 
 
 @dataclass(frozen=True)
@@ -37,89 +48,65 @@ class Reading:
     corpus: Corpus
     settings: Any
     seed: int = 0
-    progress: Callable[[str], None] = lambda message: None
+    progress: Progress = silent
     model: Path | None = None
 
 
 class Model(Protocol):
+    """The model of a system that has a ``loader`` also has ``save(folder)``."""
+
     @property
     def settings(self) -> Mapping[str, Any]:
         """What the system chose, as JSON values, for the run's record."""
 
-    def predict(self, texts: Sequence[str]) -> Answers: ...
+    def predict(self, texts: Sequence[str]) -> Guess: ...
 
 
 @dataclass(frozen=True)
 class System:
-    """``classifier`` and ``summarizer`` name functions as ``module:function``.
+    """``classifier``, ``summarizer`` and ``loader`` name functions as ``module:function``.
 
-    The first takes a Training to a Model, and the second a Reading to a Summarizer. ``settings``
-    holds the defaults, and each preset some changes to them.
+    They take a Training to a Model, a Reading to a Summarizer, and a folder, a task and a Progress
+    to the Model that was saved there. They are imported only when used. ``settings`` holds the
+    defaults, and each preset some changes to them.
+
+    A ``quick`` classifier is trained twice where that gives a better run. One that ``tunes`` on dev
+    is trained once, and a ``prompted`` one needs no training set.
     """
 
     name: str
     description: str
     classifier: str = ""
     summarizer: str = ""
+    loader: str = ""
+    nature: Literal["quick", "tunes", "prompted"] = "quick"
     settings: Any = field(default_factory=NoSettings)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    saves: bool = False
+    changer: Callable[[Any, Mapping[str, Any]], Any] = configured
 
     def train(self, training: Training) -> Model:
-        return resolve_name(self.classifier)(training)
+        return imported(self.classifier, self.name)(training)
 
     def read(self, reading: Reading) -> Summarizer:
-        return resolve_name(self.summarizer)(reading)
+        return imported(self.summarizer, self.name)(reading)
+
+    def load(self, folder: Path, task: Task, progress: Progress) -> Model:
+        return imported(self.loader, self.name)(folder, task, progress)
 
     def configure(self, preset: str | None, changes: Mapping[str, Any]) -> Any:
         """The defaults, then the preset's changes, then the user's."""
         if preset is not None and preset not in self.presets:
             remedy = suggestion(preset, self.presets) if self.presets else "It has none."
             raise refusal("--preset", f"{self.name} has no preset {quoted(preset)}", remedy)
-        return configured(self.settings, {**self.presets.get(preset or "", {}), **changes})
+        return self.changer(self.settings, {**self.presets.get(preset or "", {}), **changes})
 
 
-_KL = {"selection": "kl", "shortest": 10, "clauses": False, "pool": "first"}
-_STUDY = _KL | {"iterations": 2_000, "constrain": "all-but-last"}
-SYSTEMS = {
-    system.name: system
-    for system in (
-        System("linear", "word and character n-grams", classifier="baselines.linear:train"),
-        System("majority", "the most frequent answer", classifier="baselines.floors:majority"),
-        System(
-            "random",
-            "answers drawn as often as they occur, or random snippets",
-            classifier="baselines.floors:random",
-            summarizer="baselines.summaries.counting:random",
-        ),
-        System(
-            "unigram",
-            "snippets that follow the word counts of the target's messages",
-            summarizer="baselines.summaries.counting:unigram",
-            settings=SummarySettings(),
-            presets={"kl": _KL},
-        ),
-        System(
-            "flda",
-            "snippets that follow the target's words in factorial LDA",
-            summarizer="baselines.flda.summarizing:summarizer",
-            settings=FldaSettings(),
-            presets={"kl": _KL, "flda-1": _STUDY | {"messages": "tagged"}, "flda-2": _STUDY},
-            saves=True,
-        ),
-    )
-}
-
-
-def find_system(task: Task, name: str | None) -> System:
-    """A system that suits the task; by default ``linear``, or ``flda`` for a tagged corpus."""
-    suitable = {
-        system.name: system
-        for system in SYSTEMS.values()
-        if (system.summarizer if task.is_text else system.classifier)
-    }
-    name = name or ("flda" if task.factors else "unigram" if task.is_text else "linear")
-    if name not in suitable:
-        cause = f"there is no system {quoted(name)} for a {task.kind} task"
-        raise refusal("--system", cause, suggestion(name, suitable))
-    return suitable[name]
+def imported(name: str, purpose: str) -> Any:
+    """What ``module:name`` stands for, or a refusal that says how to install what it needs."""
+    try:
+        return resolve_name(name)
+    except ModuleNotFoundError as error:
+        if error.name not in _NEURAL_EXTRA:
+            raise
+        remedy = f'Install it with: {sys.executable} -m pip install "sharedtask[neural]"'
+        raise refusal(purpose, "this needs the `neural` extra", remedy) from None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Progress = Callable[[str], None]
@@ -24,6 +23,8 @@ def parallel_map(
     function: Callable[[Item], Outcome], items: Sequence[Item], what: str, progress: Progress
 ) -> list[Outcome]:
     """The outcomes in order. Work that is over in a few seconds reports nothing."""
+    from concurrent.futures import ThreadPoolExecutor
+
     from threadpoolctl import threadpool_limits
 
     outcomes = []

@@ -86,6 +86,7 @@ class Task:
     title: str = ""
     description: str = ""
     positive: str | None = None
+    default_label: str | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)
     exclusive: tuple[str, ...] = ()
     average_over: tuple[str, ...] = ()

@@ -28,7 +28,7 @@ USUAL_FILES = {
     "test": "test.csv",
     "gold": "private/gold.csv",
 }
-_LABEL_KEYS = {"labels", "positive", "aliases", "exclusive", "average_over"}
+_LABEL_KEYS = {"labels", "positive", "default_label", "aliases", "exclusive", "average_over"}
 _LISTS = ("metrics", "exclusive", "average_over", "layout")
 
 
@@ -175,6 +175,7 @@ def _check_references(task: Task, document: Document) -> None:
                 document.complain((key,), f"`{key}` lists {quoted(value)} twice", "Keep one.")
     references = {
         "positive": [task.positive] if task.positive else [],
+        "default_label": [task.default_label] if task.default_label else [],
         "aliases": list(task.aliases.values()),
         "exclusive": list(task.exclusive),
         "average_over": list(task.average_over),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import json
+from collections.abc import Sequence
 from io import BytesIO, StringIO
 from pathlib import PurePath
 from typing import Any
@@ -47,10 +48,18 @@ def run_bytes(task: Task, items: Items, answers: Coded[Any], name: str) -> bytes
     rows = list(zip(*columns, strict=True))
     if len(kept) < len(rows):
         rows = [rows[row] for row in kept]
+    return table_bytes(names, rows, name, header=not task.layout)
+
+
+def table_bytes(
+    names: Sequence[str], rows: list[tuple[Any, ...]], name: str, *, header: bool = True
+) -> bytes:
+    """Rows in the format of a name that ends in .csv, .tsv, .txt, .jsonl or .xlsx."""
+    suffix = PurePath(name).suffix.lower()
     if suffix == ".jsonl":
         records = (dict(zip(names, row, strict=True)) for row in rows)
         return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
-    table = rows if task.layout else [tuple(names), *rows]
+    table = [tuple(names), *rows] if header else rows
     return _workbook(table, name) if suffix == ".xlsx" else _delimited(table, _SEPARATORS[suffix])
 
 

@@ -1,3 +1,7 @@
+from .augmenting import Augmented as Augmented
+from .augmenting import augment as augment
+from .experiment_tables import Experiment as Experiment
+from .experimenting import experiment as experiment
 from .inspecting import Topics as Topics
 from .inspecting import topics as topics
 from .making import Made as Made

@@ -3,59 +3,113 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from baselines import Model, System, Training
+from baselines.guess import Guess
+from baselines.saving import Trained, load_trained
+from baselines.seen import Seen, hold_out
+from evaluator.parallel import Progress
+from schemas.answers import Answers
 from schemas.errors import counted, listing, quoted
 from schemas.examples import Examples, read_examples
-from schemas.items import read_test
+from schemas.items import Items, read_test
 from schemas.task import Task
 from submitter.prediction import DevScore, Prediction
 
-_HELD_OUT_SHARE = 0.15
-_FEWEST_TO_SPLIT = 20
+Trainer = Callable[[Examples, Examples | None], Trained]
+"""Trains on the first examples, and may choose among its models on the second."""
 
 
-def classify(task: Task, system: System, seed: int, progress: Callable[[str], None]) -> Prediction:
-    """Without a dev set, a first model is scored on a held-out part of the training set."""
-    examples, items = read_examples(task, "train"), read_test(task, texts=True)
-    unseen, notices = _unseen_dev(task, examples)
-    if absent := examples.answers.absent_labels():
+def trainer(system: System, template: Training) -> Trainer:
+    def train(examples: Examples, dev: Examples | None) -> Trained:
+        if system.nature != "prompted":
+            template.progress(f"Training {system.name} on {counted(len(examples), 'item')}.")
+        return Trained.of(system, replace(template, examples=examples, dev=dev))
+
+    return train
+
+
+def training_set(task: Task, system: System) -> Examples:
+    if system.nature == "prompted" and "train" not in task.files:
+        return Examples.of([], Answers.of(task.vocabulary, []))
+    return read_examples(task, "train")
+
+
+def classify(system: System, training: Training) -> Prediction:
+    """Without a dev set, a part of the training set stands in for one."""
+    task, examples, train = training.task, training.examples, trainer(system, training)
+    items = read_test(task, texts=True)
+    dev, notices = unseen_dev(task, Seen.of(examples))
+    if len(examples) and (absent := examples.answers.absent_labels()):
         notices.append(f"No training item has the label {listing(list(map(quoted, absent)))}.")
-
-    def trained(on: Examples) -> Model:
-        progress(f"Training {system.name} on {counted(len(on), 'item')}.")
-        return system.train(Training(task, on, seed))
-
-    model, scores = trained(examples), None
-    if unseen:
-        scores = DevScore.of(task, unseen.answers, model.predict(unseen.texts), held_out=False)
-    elif len(set(examples.texts)) >= _FEWEST_TO_SPLIT:
-        rest, part = _split(examples, seed)
-        scores = DevScore.of(task, part.answers, trained(rest).predict(part.texts), held_out=True)
-    progress(f"Predicting {counted(len(items), 'item')}.")
-    cells = model.predict(items.table.texts("text")).cells()
-    return Prediction(items, cells, scores, dict(model.settings), [*examples.notices, *notices])
+    rest, scored = (examples, dev) if dev else hold_out(examples, training.seed)
+    trained = train(rest, scored)
+    prediction = answer(trained, items, scored, training.progress, held_out=not dev)
+    if scored and not dev and system.nature == "quick":
+        whole = answer(train(examples, None), items, None, training.progress)
+        prediction = replace(whole, dev=prediction.dev)
+    return replace(prediction, notices=[*examples.notices, *notices, *prediction.notices])
 
 
-def _unseen_dev(task: Task, examples: Examples) -> tuple[Examples | None, list[str]]:
-    """The dev items that are not in the training set as well, and notices."""
+def classify_again(task: Task, folder: Path, progress: Progress) -> Prediction:
+    """With a saved model, for which no training set is needed."""
+    items, trained = read_test(task, texts=True), load_trained(folder, task, progress)
+    dev, notices = unseen_dev(task, trained.seen)
+    prediction = answer(trained, items, dev, progress)
+    return replace(prediction, notices=[*notices, *prediction.notices])
+
+
+def unseen_dev(task: Task, seen: Seen) -> tuple[Examples | None, list[str]]:
+    """The dev items that a model has not seen in any form, and notices."""
     if "dev" not in task.files:
         return None, []
+    if seen.spent_dev:
+        return None, ["The training set draws on the dev set, so the dev set is not scored."]
     dev = read_examples(task, "dev")
-    seen = set(examples.texts)
-    unseen = dev.select(np.flatnonzero([text not in seen for text in dev.texts]))
+    unseen = dev.select(np.flatnonzero(~seen.has(dev.texts)))
     if len(unseen) == len(dev):
         return dev, list(dev.notices)
     shared = counted(len(dev) - len(unseen), "dev text")
     return unseen, [*dev.notices, f"The dev score leaves out {shared} that the training set has."]
 
 
-def _split(examples: Examples, seed: int) -> tuple[Examples, Examples]:
-    """Items to train on and items to score on. Equal texts stay on one side."""
-    texts = list(dict.fromkeys(examples.texts))
-    size = max(1, round(len(texts) * _HELD_OUT_SHARE))
-    held = {texts[n] for n in np.random.default_rng(seed).permutation(len(texts))[:size]}
-    out = np.array([text in held for text in examples.texts])
-    return examples.select(np.flatnonzero(~out)), examples.select(np.flatnonzero(out))
+def answer(
+    trained: Trained,
+    items: Items,
+    dev: Examples | None,
+    progress: Progress,
+    *,
+    held_out: bool = False,
+) -> Prediction:
+    """Test and dev items go in together, so that a chat model's requests are counted as one lot."""
+    progress(f"Predicting {counted(len(items), 'item')}.")
+    model: Model = trained.model
+    guess = model.predict([*items.table.texts("text"), *(dev.texts if dev else ())])
+    test, rest = np.split(np.arange(len(guess.answers)), [len(items)])
+    answers, scores = guess.answers.select(rest), None
+    if dev:
+        tuned = trained.system.nature == "tunes"
+        scores = DevScore.of(trained.task, dev.answers, answers, held_out=held_out, chosen_on=tuned)
+    return Prediction(
+        items,
+        guess.answers.select(test).cells(),
+        scores,
+        dict(model.settings),
+        _unreadable(guess, len(items)),
+        unreadable=int(guess.unreadable[test].sum()),
+        trained=trained,
+        dev_answers=answers,
+    )
+
+
+def _unreadable(guess: Guess, tested: int) -> list[str]:
+    if not guess.unreadable.any():
+        return []
+    parts = zip(np.split(guess.unreadable, [tested]), ("test item", "dev item"), strict=True)
+    counts = [f"{each.sum():,} of {counted(len(each), noun)}" for each, noun in parts if len(each)]
+    default = guess.answers.select(np.flatnonzero(guess.unreadable)[:1]).cells()[0]
+    return [f"The model wrote no label for {listing(counts)}. They got {quoted(default)}."]

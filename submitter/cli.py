@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import evaluator
 import submitter
-from baselines import SYSTEMS
+from baselines.processes import is_leader
 from evaluator.cli.common import PATH, Commands, seed_option, task_options, tell
 from evaluator.cli.output import Output, output_options, text_or_json_option
 from evaluator.cli.results import take_task
 from evaluator.tables import Column, Row, Table, as_json, render
+from schemas.origins import ADDITIONS
+from submitter.options import chat_model_option, system_options
+
+if TYPE_CHECKING:
+    from evaluator.result import Result
 
 
 @click.group(cls=Commands)
@@ -57,48 +62,94 @@ def tasks(name: str | None, task: str | None, schema: bool, format: str) -> None
         click.echo(render([table], "text").decode(), nl=False)
 
 
-def _pairs(context: click.Context, option: click.Parameter, values: list[str]) -> dict[str, str]:
-    if not all("=" in value for value in values):
-        raise click.BadParameter("write it as NAME=VALUE")
-    return dict(value.split("=", 1) for value in values)
-
-
 @submit.command()
 @task_options("train", "dev", "test", "corpus")
-@click.option(
-    "--system",
-    type=click.Choice(list(SYSTEMS)),
-    help=" ".join(f"{system.name}: {system.description}." for system in SYSTEMS.values())
-    + "  [default: linear; flda for a tagged corpus]",
-)
-@click.option(
-    "--preset",
-    type=click.Choice(sorted({name for system in SYSTEMS.values() for name in system.presets})),
-    help="A study's settings for the system.",
-)
-@click.option(
-    "--set",
-    "settings",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=_pairs,
-    help="Change a setting.",
-)
-@click.option("--model", type=PATH, help="Use this saved model in place of training.")
-@click.option("--save-model", type=PATH, help="Save the model to this file.")
+@system_options
+@click.option("--save-model", type=PATH, help="Save the model: as a folder, or flda as a file.")
 @click.option("--out", type=PATH, default="preds.csv", help="The run; its extension is its format.")
 @seed_option
 @text_or_json_option
 def make(format: str, **settings: Any) -> None:
     """Train a baseline, score it on dev, and write its checked run.
 
-    A record of how the run was made is written beside it. The gold is never read.
+    A record of how the run was made is written beside it. The gold is never read. If a long
+    training is interrupted, the same command goes on where it stopped.
+
+    \b
+    Examples:
+      submit make --task task5 --train train.csv --dev dev.csv --test test.csv
+      submit make --system encoder --model FacebookAI/roberta-base --epochs 3
+    """
+    _finish(submitter.make(take_task(settings), progress=_progress, **settings), Output(format))
+
+
+@submit.command()
+@task_options("train", "dev")
+@click.option(
+    "--add",
+    "additions",
+    type=click.Choice(ADDITIONS),
+    multiple=True,
+    required=True,
+    help="What to add. Repeat it for several.",
+)
+@system_options
+@chat_model_option
+@click.option(
+    "--out", type=PATH, default="train-augmented.csv", help="The training set with its additions."
+)
+@seed_option
+@text_or_json_option
+def augment(format: str, **settings: Any) -> None:
+    """Write a larger training set, with each row marked with where it came from.
+
+    The system is the one whose errors are added, and --chat-model writes the paraphrases.
 
     \b
     Example:
-      submit make --task task5 --train train.csv --dev dev.csv --test test.csv
+      submit augment --task task5 --add errors --add neighbour-paraphrases
     """
-    Output(format).emit(submitter.make(take_task(settings), progress=tell, **settings))
+    _finish(submitter.augment(take_task(settings), progress=_progress, **settings), Output(format))
+
+
+@submit.command()
+@task_options("train", "dev", "test")
+@click.option(
+    "--on",
+    "sets",
+    metavar="SET",
+    multiple=True,
+    help=f"A training set: train or a file, and after + any of {', '.join(ADDITIONS)} or files."
+    "  [default: train, train+errors and train+dev]",
+)
+@click.option("--seeds", type=click.IntRange(1, 100), default=1, help="Runs for each set.")
+@system_options
+@chat_model_option
+@click.option("--runs", type=PATH, default="experiment", help="The folder for the runs.")
+@seed_option
+@output_options
+def experiment(output: Output, **settings: Any) -> None:
+    """Train one system on several training sets, write each run, and compare them in a table.
+
+    All are scored on the same items, which none has seen in any form.
+
+    \b
+    Example:
+      submit experiment --task task5 --on train --on train+errors --seeds 3 --out table.tex
+    """
+    task = take_task(settings)
+    output.check(task.inputs)
+    _finish(submitter.experiment(task, progress=_progress, **settings), output)
+
+
+def _progress(message: str) -> None:
+    if is_leader():
+        tell(message)
+
+
+def _finish(result: Result, output: Output) -> None:
+    if is_leader():
+        output.emit(result)
 
 
 @submit.command()

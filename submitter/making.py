@@ -8,8 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from baselines import find_system
+from baselines import Training
+from baselines.cache import Checkpoints, kept_until_done
+from baselines.processes import is_leader
 from evaluator.parallel import Progress, silent
+from evaluator.publishing.folders import check_folder, write_folder
 from evaluator.result import Result, subject
 from evaluator.scoring import metric_table
 from evaluator.tables import Table
@@ -17,10 +20,11 @@ from evaluator.tasks import TaskLike, load_task
 from schemas.errors import counted, refusal
 from schemas.files import check_outputs, write_files
 from schemas.runs import check_run
-from schemas.task import Source
+from schemas.task import Source, Task
 from schemas.writing import check_run_name, run_bytes
-from submitter.classifying import classify
-from submitter.prediction import DevScore
+from submitter.choosing import Choice, choose
+from submitter.classifying import classify, classify_again, training_set
+from submitter.prediction import DevScore, Prediction
 from submitter.record import record_bytes, record_path
 
 
@@ -29,6 +33,7 @@ class Made(Result):
     """``predictions`` maps each test id to its answer. ``path`` is None if nothing was written.
 
     ``sources`` gives the message and the span of characters that each snippet of a summary is from.
+    ``unreadable`` counts the test items for which the model wrote no label.
     """
 
     task: str
@@ -41,19 +46,19 @@ class Made(Result):
     sources: dict[str, list[dict[str, Any]]] = field(repr=False)
     sample: bool = False
     notices: tuple[str, ...] = ()
+    unreadable: int = 0
 
     def tables(self) -> list[Table]:
         task = subject(self.task, self.sample)
         dev = self.dev or DevScore(0, True, {}, {})
-        items = counted(dev.items, "held-out training item" if dev.held_out else "dev item")
-        table = metric_table(f"{self.system} on {task}: {items}", dev.metrics, dev.intervals)
+        table = metric_table(f"{self.system} on {task}: {dev.summary}", dev.metrics, dev.intervals)
         if self.dev is None:
             table = replace(table, title=f"{self.system} on {task}, with no dev score", columns=())
         if self.path is None:
-            return [table]
+            return [replace(table, notes=dev.caveats)]
         answers = counted(len(self.predictions), "answer")
         wrote = f"Wrote {answers} to {self.path}, and its record to {record_path(self.path)}."
-        return [replace(table, notes=(wrote,))]
+        return [replace(table, notes=(*dev.caveats, wrote))]
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "predictions"}
@@ -82,32 +87,40 @@ def make(
 ) -> Made:
     """Train, score on dev, answer the test set and, with ``out``, write the checked run.
 
-    The gold is never read. ``model`` names a saved model to use in place of training.
+    The gold is never read. ``model`` names a pretrained model to start from, or a saved one to use
+    in place of training.
     """
     task = load_task(task, train=train, dev=dev, test=test, corpus=corpus)
-    chosen = find_system(task, system)
-    configured = chosen.configure(preset, settings or {})
-    path, loaded, kept = (Path(name) if name else None for name in (out, model, save_model))
-    if (loaded or kept) and not chosen.saves:
-        raise refusal("--model", f"{chosen.name} has no model to save or load", "Leave it out.")
-    inputs = (*task.inputs, *filter(None, [loaded]))
+    choice = choose(task, system, preset, model, settings)
+    path, kept = (Path(name) if name else None for name in (out, save_model))
+    inputs = (*task.inputs, *([Path(model)] if model and Path(model).exists() else []))
     if path:
         check_run_name(str(path))
         check_outputs([path], inputs)
     if kept:
-        check_outputs([kept], (*inputs, path, record_path(path)) if path else inputs)
-    if task.is_text:
-        from submitter.summarizing import summarize
+        _check_saving(task, choice, kept, (*inputs, path, record_path(path)) if path else inputs)
+    with kept_until_done() as checkpoints:
+        prediction = _predict(task, choice, seed, progress, checkpoints)
+        made, files = finished(task, choice, seed, prediction, path)
+        if is_leader():
+            files |= {kept: prediction.saved()} if kept and prediction.saved else {}
+            write_files(files, inputs)
+            if kept and prediction.trained:
+                write_folder(kept, prediction.trained.files(), "model", inputs)
+                progress(f"Saved the model in {kept}.")
+    return made
 
-        prediction = summarize(task, chosen, configured, seed, loaded, progress)
-    else:
-        prediction = classify(task, chosen, seed, progress)
+
+def finished(
+    task: Task, choice: Choice, seed: int, prediction: Prediction, path: Path | None
+) -> tuple[Made, dict[Path, bytes]]:
+    """The checked run and, with ``path``, its file and its record."""
     items = prediction.items
     run = check_run(task, prediction.cells, items)
     made = Made(
         task.name,
-        chosen.name,
-        seed,
+        choice.system.name,
+        prediction.trained.seed if prediction.trained else seed,
         path,
         prediction.dev,
         dict(zip(items.names(), prediction.cells, strict=True)),
@@ -115,10 +128,38 @@ def make(
         prediction.sources,
         task.sample,
         (*task.notices, *items.notices, *prediction.notices, *run.notices),
+        prediction.unreadable,
     )
-    files = {kept: prediction.saved()} if kept and prediction.saved else {}
-    if path:
-        files[path] = run_bytes(task, items, run.answers, path.name)
-        files[record_path(path)] = record_bytes(task, made.to_dict(), files[path], loaded)
-    write_files(files, inputs)
-    return made
+    if not path:
+        return made, {}
+    content = run_bytes(task, items, run.answers, path.name)
+    record = record_bytes(task, made.to_dict(), content, choice.saved)
+    return made, {path: content, record_path(path): record}
+
+
+def _predict(
+    task: Task, choice: Choice, seed: int, progress: Progress, checkpoints: Checkpoints
+) -> Prediction:
+    if task.is_text:
+        from submitter.summarizing import summarize
+
+        return summarize(task, choice.system, choice.settings, seed, choice.saved, progress)
+    if choice.saved:
+        return classify_again(task, choice.saved, progress)
+    examples = training_set(task, choice.system)
+    training = Training(task, examples, seed, None, choice.settings, progress, checkpoints)
+    return classify(choice.system, training)
+
+
+def _check_saving(task: Task, choice: Choice, path: Path, inputs: tuple[Path, ...]) -> None:
+    """A fault here must show before the training, not after it."""
+    members = [member.system for member in getattr(choice.settings, "members", ())]
+    for system in (choice.system, *members):
+        if not system.loader:
+            cause = f"{system.name} has no model to save or load"
+            raise refusal("--save-model", cause, "Leave it out.")
+    if task.is_text:
+        check_outputs([path], inputs)
+    else:
+        present = (file.relative_to(path).as_posix() for file in path.rglob("*"))
+        check_folder(path, present, "model", inputs, "--save-model")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import platform
+import sys
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ from schemas.reading.archives import RECORD_SUFFIX
 from schemas.task import Source, Task
 
 _PACKAGES = ("sharedtask", "numpy", "scipy", "scikit-learn")
+_IF_USED = ("torch", "transformers", "accelerate", "openai")
 
 
 def record_path(run: Path) -> Path:
@@ -25,19 +27,22 @@ def record_bytes(task: Task, made: dict[str, Any], run: bytes, model: Path | Non
         role: task.files[role] for role in ("train", "dev", "test", "corpus") if role in task.files
     }
     sources |= {"model": model} if model else {}
+    packages = (*_PACKAGES, *(name for name in _IF_USED if name in sys.modules))
     return dump(
         made
         | {
             "sha256": hashlib.sha256(run).hexdigest(),
             "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "inputs": {role: _described(source) for role, source in sources.items()},
-            "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+            "versions": {"python": platform.python_version()} | {p: version(p) for p in packages},
         }
     )
 
 
 def _described(source: Source) -> dict[str, str] | None:
     """A file's name and hash. Its folder is left out, since records get sent along with runs."""
+    if isinstance(source, Path) and source.is_dir():
+        return {"folder": source.resolve().name}
     if not (isinstance(source, Path) and source.is_file()):
         return None
     with source.open("rb") as file:

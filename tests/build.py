@@ -3,6 +3,7 @@
 import csv
 import json
 from pathlib import Path
+from random import Random
 from zipfile import ZipFile
 
 import pytest
@@ -94,3 +95,20 @@ def make_text_task(gold, metrics=("rouge1",), **keys):
     write("task.yaml", json.dumps(fields | keys))
     write("gold.jsonl", jsonl(gold))
     return load_task()
+
+
+def make_training_task(train=60, dev=20, test=10, labels="xy", **keys):
+    """A task in which one word gives the label away. Each text is unique."""
+    fields = {"name": "t", "kind": "single-label", "labels": list(labels), "metrics": ["macro_f1"]}
+    write("task.yaml", json.dumps(fields | keys))
+    numbers = iter(Random(0).sample(range(10_000), train + dev + test))
+    for role, size in {"train": train, "dev": dev, "test": test}.items():
+        kinds = [n % len(labels) for n in range(size)]
+        rows = [f"{role}{n},{CUES[k]} {next(numbers)},{labels[k]}\n" for n, k in enumerate(kinds)]
+        if size:
+            write(f"{role}.csv", "id,text,label\n" + "".join(rows))
+    write("private/gold.csv", Path("test.csv").read_bytes())
+    return load_task()
+
+
+CUES = ("asthma", "vaccine", "beach")

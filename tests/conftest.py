@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 from evaluator.cli import evaluate
 from submitter.cli import submit
 
+# The test workers have a core each, and torch's threads would fight over them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -23,6 +26,46 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """An empty cache, and none of the developer's keys."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("SHAREDTASK_CACHE", str(folder))
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "SHAREDTASK_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from tests.tiny_models import TinyModels
+
+    return TinyModels(tmp_path_factory.mktemp("models"))
+
+
+@pytest.fixture(scope="session")
+def hub(needs):
+    """Gives back a model's name, once the hub is known to serve it."""
+    from huggingface_hub import hf_hub_download
+
+    def served(name):
+        try:
+            hf_hub_download(name, "config.json")
+        except OSError:
+            needs(False, f"the hub does not serve {name}")
+        return name
+
+    return served
+
+
+@pytest.fixture
+def chat_server():
+    from tests.chat_server import ChatServer
+
+    with ChatServer() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -47,6 +47,13 @@ class Output:
             write_files({self.path: content}, inputs)
             tell(f"Wrote {self.path}.")
 
+    def check(self, inputs: Iterable[Path]) -> None:
+        """Refuse now what would otherwise be refused after long work."""
+        from schemas.files import check_outputs
+
+        self._format()
+        check_outputs(filter(None, [self.path]), inputs)
+
     def _format(self) -> str:
         if self.path is None and self.format == "xlsx" and sys.stdout.isatty():
             raise click.UsageError("A workbook cannot be printed. Name a file with --out.")

@@ -45,22 +45,7 @@ def write_folder(
     made or changed is never replaced or removed.
     """
     inputs = tuple(inputs)
-    for source in inputs:
-        if real(source).is_relative_to(real(folder)):
-            cause = f"the folder holds {source.name}, which must not go out with the {kind}"
-            raise refusal(folder, cause, "Name a folder of its own with --out.")
-    check_apart(folder, kind)
-    earlier = _read_list(folder / _LIST)[1] if (folder / _LIST).is_file() else {}
-    theirs = [
-        name
-        for name in {**contents, **earlier}
-        if (folder / name).is_file() and _hash((folder / name).read_bytes()) != earlier.get(name)
-    ]
-    if theirs:
-        cause = (
-            f"it holds files of your own, or with your changes, that would go: {listing(theirs)}"
-        )
-        raise refusal(folder, cause, "Move them away, or name another folder with --out.")
+    earlier = check_folder(folder, contents, kind, inputs)
     hashes = {name: _hash(content) for name, content in contents.items()}
     listed = json.dumps({"kind": kind, "files": hashes}, indent=0).encode()
     files = {folder / name: content for name, content in (*contents.items(), (_LIST, listed))}
@@ -68,6 +53,33 @@ def write_folder(
     for name in earlier.keys() - contents.keys():
         if real(folder / name).is_relative_to(real(folder)):
             (folder / name).unlink(missing_ok=True)
+
+
+def check_folder(
+    folder: Path, names: Iterable[str], kind: str, inputs: Iterable[Path], option: str = "--out"
+) -> dict[str, str]:
+    """Refuse a folder where these files cannot be written. Returns those of the last time."""
+    if folder.exists() and not folder.is_dir():
+        raise refusal(folder, "this is a file", f"Name a folder with {option}.")
+    for source in inputs:
+        if real(source).is_relative_to(real(folder)):
+            cause = f"the folder holds {source.name}, which must not go out with the {kind}"
+            raise refusal(folder, cause, f"Name a folder of its own with {option}.")
+    check_apart(folder, kind)
+    earlier = _read_list(folder / _LIST)[1] if (folder / _LIST).is_file() else {}
+    theirs = [
+        name
+        for name in dict.fromkeys([*names, *earlier])
+        if name != _LIST
+        and (folder / name).is_file()
+        and _hash((folder / name).read_bytes()) != earlier.get(name)
+    ]
+    if theirs:
+        cause = (
+            f"it holds files of your own, or with your changes, that would go: {listing(theirs)}"
+        )
+        raise refusal(folder, cause, f"Move them away, or name another folder with {option}.")
+    return earlier
 
 
 def check_apart(path: Path, kind: str) -> None:

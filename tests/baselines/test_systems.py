@@ -15,22 +15,31 @@ CLASSIFIERS = [system for system in SYSTEMS.values() if system.classifier]
 every_system = pytest.mark.parametrize("system", CLASSIFIERS, ids=lambda system: system.name)
 
 
-def predict(system, task, examples, texts, seed=0):
-    answers = system.train(Training(task, examples, seed)).predict(texts)
-    assert len(answers) == len(texts)
-    return answers.cells()
+@pytest.fixture
+def predict(tiny):
+    """Train a system, with a tiny model where it takes one, and give its answers."""
+
+    def answers(system, task, examples, texts, seed=0):
+        settings = system.configure(None, tiny.settings(system.name, epochs=2))
+        guess = system.train(Training(task, examples, seed, None, settings)).predict(texts)
+        assert guess.probabilities.shape == (len(texts), len(task.labels))
+        assert ((guess.probabilities >= 0) & (guess.probabilities <= 1 + 1e-6)).all()
+        return guess.answers.cells()
+
+    return answers
 
 
 def examples_of(task, texts, cells):
     answers = Answers.of(task.vocabulary, list(map(task.vocabulary.read, cells)))
-    return Examples([""] * len(texts), texts, answers)
+    return Examples.of(texts, answers)
 
 
 @every_system
 @pytest.mark.parametrize("name", ["task5", "aisome"])
-def test_a_seed_makes_a_system_repeatable(system, name):
+def test_a_seed_makes_a_system_repeatable(predict, system, name):
     task = load_task(name)
-    arguments = task, read_examples(task, "train"), read_test(task, texts=True).table.texts("text")
+    examples = read_examples(task, "train").select(np.arange(100))
+    arguments = task, examples, read_test(task, texts=True).table.texts("text")[:40]
     assert predict(system, *arguments, seed=3) == predict(system, *arguments, seed=3)
 
 
@@ -45,20 +54,23 @@ def test_a_seed_makes_a_system_repeatable(system, name):
         (["猫", "!"] * 4, "xy" * 4),
     ],
 )
-def test_hardly_any_training_data_still_gives_labels_that_it_has(system, kind, texts, cells):
+def test_hardly_any_training_data_still_gives_labels_that_it_has(
+    predict, system, kind, texts, cells
+):
     task = Task("t", kind, dict.fromkeys("xyz", ""), ("macro_f1",))
     answers = predict(system, task, examples_of(task, texts, cells), ["", "unseen words", "猫"])
-    assert all(answer and set(answer.split()) <= set(cells) for answer in answers)
+    known = task.labels if system.nature == "prompted" else cells
+    assert all(answer and set(answer.split()) <= set(known) for answer in answers)
 
 
 @every_system
-def test_an_exclusive_label_stands_alone(system):
+def test_an_exclusive_label_stands_alone(predict, system):
     task = Task("t", "multi-label", {"a": "", "none": ""}, ("macro_f1",), exclusive=("none",))
     examples = examples_of(task, ["one two"] * 20 + ["three"] * 10, ["a none"] * 20 + ["none"] * 10)
     assert set(predict(system, task, examples, examples.texts)) <= {"a", "none"}
 
 
-def test_majority_gives_the_most_frequent_answer_and_random_follows_the_seed():
+def test_majority_gives_the_most_frequent_answer_and_random_follows_the_seed(predict):
     task = Task("t", "single-label", dict.fromkeys("xy", ""), ("accuracy",))
     arguments = task, examples_of(task, ["t"] * 4, "xyyy"), ["t"] * 1000
     assert set(predict(SYSTEMS["majority"], *arguments)) == {"y"}
@@ -66,7 +78,7 @@ def test_majority_gives_the_most_frequent_answer_and_random_follows_the_seed():
     assert first != second and 700 < first.count("y") < 800
 
 
-def test_linear_can_answer_with_the_empty_set():
+def test_linear_can_answer_with_the_empty_set(predict):
     task = Task("t", "multi-label", dict.fromkeys("ab", ""), ("jaccard",))
     examples = examples_of(task, ["apples", "bananas", "nothing"] * 20, ["a", "b", ""] * 20)
     assert predict(SYSTEMS["linear"], task, examples, ["nothing", "apples"]) == ["", "a"]

@@ -10,6 +10,7 @@ labels:
   2: being outdoors has a neutral effect or none
   3: being outdoors has a negative effect
 aliases: {4: 0}  # The task's prose calls unrelated 4, and its files use 0.
+default_label: 0
 metrics: [macro_f1, macro_precision, macro_recall, accuracy]
 columns:
   id: [id, post_id]

@@ -8,6 +8,7 @@ labels:
   0: only mentions a disorder
   1: reports having a child with one
 positive: 1
+default_label: 0
 metrics: [f1, precision, recall, micro_f1]
 columns:
   id: [tweet_id, id]

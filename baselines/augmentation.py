@@ -1,0 +1,76 @@
+"""The four additions to a training set that the SMM4H study tried."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from baselines.chat.asking import Chat
+from baselines.chat.paraphrasing import paraphrase
+from baselines.system import Model
+from evaluator.parallel import Progress
+from schemas.arrays import Ints
+from schemas.examples import Examples
+from schemas.origins import Origin
+
+
+@dataclass(frozen=True)
+class Addition:
+    """``dropped`` counts the paraphrases that were of no use."""
+
+    origin: Origin
+    examples: Examples
+    dropped: int = 0
+
+
+def whole_dev(dev: Examples) -> Addition:
+    return Addition(Origin.DEV, replace(dev, origins=[Origin.DEV] * len(dev)))
+
+
+def errors(dev: Examples, model: Model) -> Addition:
+    """The dev items that the model gets wrong, with their true labels."""
+    right = np.equal(model.predict(dev.texts).answers.matrix(), dev.answers.matrix()).all(axis=1)
+    wrong = dev.select(np.flatnonzero(~right))
+    return Addition(Origin.ERRORS, replace(wrong, origins=[Origin.ERRORS] * len(wrong)))
+
+
+def paraphrases(
+    origin: Origin, examples: Examples, chat: Chat, seed: int, progress: Progress
+) -> Addition:
+    """Each keeps its original's label, and names the original and the model that wrote it."""
+    texts = paraphrase(chat, examples.texts, seed, progress)
+    kept = examples.select(np.flatnonzero([text is not None for text in texts]))
+    written = replace(
+        kept,
+        ids=[f"{name}-paraphrase" if name else "" for name in kept.ids],
+        texts=list(filter(None, texts)),
+        origins=[origin] * len(kept),
+        paraphrase_of=[a or b for a, b in zip(kept.paraphrase_of, kept.texts, strict=True)],
+        written_by=[chat.name] * len(kept),
+    )
+    return Addition(origin, written, len(examples) - len(kept))
+
+
+def neighbours(texts: Sequence[str], queries: Sequence[str], *, english: bool) -> Ints:
+    """For each query in turn, the text with the best BM25 score that no earlier query took."""
+    import bm25s
+
+    corpus, asked = (
+        bm25s.tokenize(
+            list(each),
+            token_pattern=r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+",
+            stopwords="en" if english else None,
+            return_ids=False,
+            show_progress=False,
+        )
+        for each in (texts, queries)
+    )
+    index = bm25s.BM25()
+    index.index([words or [""] for words in corpus], show_progress=False)
+    taken = np.zeros(len(texts), bool)
+    for words in asked[: len(texts)]:
+        scores = index.get_scores(words or [""])
+        taken[np.where(taken, -np.inf, scores).argmax()] = True
+    return np.flatnonzero(taken)

@@ -1,0 +1,107 @@
+"""Putting one instruction and many texts to a chat model, and never paying twice for a reply."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from baselines.cache import cache_folder, cache_key
+from baselines.chat.settings import ChatSettings
+from baselines.pace import Pace
+from baselines.processes import process_count
+from baselines.system import imported
+from evaluator.parallel import Progress
+from schemas.errors import counted, refusal
+
+_HOSTED = re.compile(r"(gpt-[3-9]|o[1-9](-|$)|chatgpt-|ft:gpt-)[\w.:-]*")
+_THOUGHTS = re.compile(r"^.*</think>|<think>.*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Request:
+    """``choices`` are the only good replies or, with ``several``, their parts between commas."""
+
+    instruction: str
+    choices: tuple[str, ...] = ()
+    several: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    """``cut`` is true where the model ran out of tokens."""
+
+    text: str
+    cut: bool
+
+
+class Chat(Protocol):
+    """``name`` and ``place`` may be shown. ``identity`` tells this model from every other."""
+
+    settings: ChatSettings
+    name: str
+    place: str
+    identity: object
+
+    def replies(self, request: Request, texts: Sequence[str]) -> Iterator[tuple[str, Reply]]:
+        """Each text with its reply, in any order. A failure is raised after all the successes."""
+
+
+def connect(settings: ChatSettings) -> Chat:
+    """Texts leave the machine only for a named server, or for a model that only OpenAI has."""
+    if process_count() > 1:
+        raise refusal("torchrun", "every process would ask the chat model", "Run this without it.")
+    name = settings.model or ""
+    if settings.server or (_HOSTED.fullmatch(name) and not Path(name).exists()):
+        return imported("baselines.chat.server:Server", "A chat server")(settings)
+    return imported("baselines.chat.local:LocalModel", "A chat model")(settings)
+
+
+def ask(
+    chat: Chat, request: Request, texts: Sequence[str], seed: int, progress: Progress
+) -> list[Reply]:
+    """The replies in order. Each is stored as it arrives, so a failure loses none of the others."""
+    settings = chat.settings
+    draw = None if settings.temperature == 0 else seed
+    common = cache_key(
+        chat.identity, vars(request), settings.temperature, settings.max_tokens, draw
+    )
+    keys = {text: cache_key(common, text) for text in texts}
+    with closing(_open_cache()) as cache:
+        replies = {
+            text: Reply(reply, bool(cut))
+            for text, key in keys.items()
+            for reply, cut in cache.execute("SELECT text, cut FROM replies WHERE key = ?", [key])
+        }
+        new = [text for text in keys if text not in replies]
+        progress(
+            f"{counted(len(new), 'request')} for {chat.name} {chat.place}; "
+            f"{counted(len(replies), 'reply', 'replies')} in the cache."
+        )
+        pace = Pace(len(new), progress)
+        for number, (text, raw) in enumerate(chat.replies(request, new) if new else (), 1):
+            reply = replies[text] = Reply(_THOUGHTS.sub("", raw.text).strip(), raw.cut)
+            # An empty reply may be a passing fault, so the next run asks again.
+            if reply.text:
+                row = keys[text], reply.text, reply.cut
+                cache.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", row)
+            pace.advance(1, f"Reply {number:,} of {len(new):,}")
+    if replies and not any(reply.text for reply in replies.values()):
+        remedy = "Check the model. One that thinks first needs a larger --max-tokens."
+        raise refusal(chat.name, "every reply was empty", remedy)
+    return [replies[text] for text in texts]
+
+
+def _open_cache() -> sqlite3.Connection:
+    path = cache_folder("chat") / "replies.sqlite"
+    try:
+        cache = sqlite3.connect(path, timeout=60, isolation_level=None)
+        cache.execute("PRAGMA synchronous = OFF")
+        cache.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, text TEXT, cut)")
+    except sqlite3.Error as error:
+        raise refusal(path, f"the cache cannot be used ({error})", "Delete the file.") from None
+    return cache

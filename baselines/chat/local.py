@@ -1,0 +1,144 @@
+"""A chat model that runs in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from jinja2 import TemplateError
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModelForCausalLM
+
+from baselines.cache import model_identity
+from baselines.chat.asking import Reply, Request
+from baselines.chat.settings import ChatSettings
+from baselines.neural.hardware import hardware
+from baselines.neural.pretrained import load_tokenizer, load_weights, most_tokens, quietly
+from baselines.neural.tokens import prediction_batches
+from schemas.errors import quoted, refusal
+
+Tokens = tuple[int, ...]
+
+_CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_GPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_BATCH_TOKENS = 12_000
+
+
+class LocalModel:
+    """The instruction is read once for all texts. The model can write nothing but the choices."""
+
+    place = "on this machine"
+
+    def __init__(self, settings: ChatSettings) -> None:
+        self.settings = settings
+        self._source = settings.model or (_CPU_MODEL if hardware().on_cpu else _GPU_MODEL)
+        folder = Path(self._source)
+        self.name = folder.resolve().name if folder.is_dir() else self._source
+        self.identity = model_identity(self._source)
+        self._tokenizer = load_tokenizer(self._source)
+        if not self._tokenizer.chat_template:
+            remedy = f"Name one that was tuned on instructions, such as {_CPU_MODEL}."
+            raise refusal(self._source, "this is not a chat model", remedy)
+
+    @cached_property
+    def _model(self) -> Any:
+        model = load_weights(AutoModelForCausalLM, self._source, hardware().precision)
+        return model.to(hardware().device)
+
+    def replies(self, request: Request, texts: Sequence[str]) -> Iterator[tuple[str, Reply]]:
+        prompts = [self._prompt(request.instruction, text) for text in texts]
+        room = most_tokens(self._model, self._tokenizer)
+        for text, prompt in zip(texts, prompts, strict=True):
+            if room and len(prompt) >= room:
+                cause = f"the prompt for {quoted(text)} is over the model's {room:,} tokens"
+                raise refusal(self.name, cause, "Shorten the text, or name another model.")
+        same = [len(set(tokens)) == 1 for tokens in zip(*prompts, strict=False)]
+        shared = [*same[:-1], False].index(False)
+        with torch.inference_mode():
+            start = torch.tensor([prompts[0][:shared]], device=hardware().device)
+            memory = self._model.base_model(start).past_key_values if shared else None
+        for numbers in prediction_batches(list(map(len, prompts)), _BATCH_TOKENS):
+            replies = self._generate(request, [prompts[n] for n in numbers], shared, memory)
+            yield from zip((texts[n] for n in numbers), replies, strict=True)
+
+    def _prompt(self, instruction: str, text: str) -> list[int]:
+        def applied(*turns: tuple[str, str]) -> list[int]:
+            return self._tokenizer.apply_chat_template(
+                [{"role": role, "content": content} for role, content in turns],
+                add_generation_prompt=True,
+                enable_thinking=False,
+                return_dict=False,
+            )
+
+        for token in self._tokenizer.all_special_tokens:
+            text = text.replace(token, " ")
+        try:
+            return applied(("system", instruction), ("user", text))
+        except TemplateError:
+            # Some models have no system role.
+            return applied(("user", f"{instruction}\n\n{text}"))
+
+    @torch.inference_mode()
+    def _generate(
+        self, request: Request, prompts: list[list[int]], shared: int, memory: Any
+    ) -> list[Reply]:
+        """The padding goes between the shared start and each prompt's own end."""
+        ends = [torch.tensor(prompt[shared:]) for prompt in prompts]
+        own = pad_sequence(ends, batch_first=True, padding_value=-1, padding_side="left")
+        start = torch.tensor(prompts[0][:shared], dtype=own.dtype).expand(len(own), -1)
+        ids = torch.cat([start, own], dim=1).to(hardware().device)
+        if memory := deepcopy(memory):
+            memory.batch_repeat_interleave(len(ids))
+        end, temperature = self._tokenizer.eos_token_id, self.settings.temperature
+        stops = [end, *torch.tensor(self._model.generation_config.eos_token_id or end).view(-1)]
+        options: dict[str, Any] = {}
+        if temperature is not None:
+            options = {"do_sample": temperature > 0, "temperature": temperature or None}
+        if request.choices:
+            first, later = self._spellings(request)
+            options["prefix_allowed_tokens_fn"] = lambda row, tokens: list(
+                _allowed(tuple(tokens[ids.shape[1] :].tolist()), first, later, end) or [end]
+            )
+        with quietly():
+            written = self._model.generate(
+                ids.clamp(min=0),
+                attention_mask=(ids >= 0).long(),
+                cache=memory,
+                max_new_tokens=self.settings.max_tokens,
+                eos_token_id=list(map(int, stops)),
+                pad_token_id=end,
+                **options,
+            )[:, ids.shape[1] :].tolist()
+        return [
+            Reply(self._tokenizer.decode(row, skip_special_tokens=True), row[-1] not in stops)
+            for row in written
+        ]
+
+    def _spellings(self, request: Request) -> tuple[tuple[Tokens, ...], tuple[Tokens, ...]]:
+        """Each choice's tokens at the start of a reply, and after another choice."""
+        first, later = (
+            tuple(
+                tuple(self._tokenizer.encode(start + choice, add_special_tokens=False))
+                for choice in request.choices
+            )
+            for start in ("", ", ")
+        )
+        return first, later if request.several else ()
+
+
+def _allowed(
+    written: Tokens, options: tuple[Tokens, ...], later: tuple[Tokens, ...], end: int
+) -> set[int]:
+    """The tokens that keep a reply on its way to one option, and then to others of ``later``."""
+    allowed = set()
+    for number, option in enumerate(options):
+        if written[: len(option)] == option:
+            rest, others = written[len(option) :], later[:number] + later[number + 1 :]
+            allowed |= _allowed(rest, others, others, end) | (set() if rest else {end})
+        elif option[: len(written)] == written:
+            allowed.add(option[len(written)])
+    return allowed

@@ -1,0 +1,140 @@
+"""A chat model behind OpenAI's API, or behind any server that speaks it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from threading import Event
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from baselines.chat.asking import Reply, Request
+from baselines.chat.settings import ChatSettings
+from schemas.errors import listing, quoted, refusal
+
+_OPENAI = "https://api.openai.com/v1"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_AGAIN = "No run was made. The replies so far are cached, so the same command sends only the rest."
+
+
+class Server:
+    """OpenAI's key goes to OpenAI alone. Any other server gets the one in SHAREDTASK_API_KEY."""
+
+    def __init__(self, settings: ChatSettings) -> None:
+        self.settings = settings
+        self._url = _checked(settings.server or os.environ.get("OPENAI_BASE_URL") or _OPENAI)
+        self._hosted = not settings.server or self._url == _OPENAI
+        self._variable = "OPENAI_API_KEY" if self._hosted else "SHAREDTASK_API_KEY"
+        self._key = os.environ.get(self._variable, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise refusal(self._variable, "the key holds odd characters", "Copy it again.")
+        if self._hosted and not self._key:
+            remedy = f"Set {self._variable}, or name another server with --server."
+            raise refusal(settings.model or self._url, "OpenAI needs a key", remedy)
+        others = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], openai.omit)
+        self._client = openai.OpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            timeout=settings.timeout,
+            max_retries=settings.retries,
+            default_headers=None if self._hosted else others,  # type: ignore[arg-type]
+            # A redirect, or a proxy for a local server, would take the texts somewhere else.
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=urlsplit(self._url).hostname not in _LOOPBACK
+            ),
+        )
+        self.name = settings.model or self._only_model()
+        self.place = f"at {self._url}"
+        self.identity: object = [self._url, self.name]
+
+    def replies(self, request: Request, texts: Sequence[str]) -> Iterator[tuple[str, Reply]]:
+        """After a failure no more is sent, but what is under way is waited for."""
+        stop, failures = Event(), []
+
+        def attempt(text: str) -> tuple[str, Reply] | None:
+            try:
+                return None if stop.is_set() else (text, self._reply(request, text))
+            except Exception as error:
+                stop.set()
+                failures.append(error)
+                return None
+
+        pool = ThreadPoolExecutor(self.settings.concurrency)
+        try:
+            futures = as_completed([pool.submit(attempt, text) for text in texts])
+            yield from filter(None, (future.result() for future in futures))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        if failures:
+            raise failures[0]
+
+    def _reply(self, request: Request, text: str) -> Reply:
+        # OpenAI's newer models refuse the older name, and some servers ignore the newer one.
+        limit = "max_completion_tokens" if self._hosted else "max_tokens"
+        options: dict[str, Any] = {limit: self.settings.max_tokens}
+        if self.settings.temperature is not None:
+            options["temperature"] = self.settings.temperature
+        with self._explained(f"the request for {quoted(text)}"):
+            (choice, *_) = self._client.chat.completions.create(
+                model=self.name,
+                messages=[
+                    {"role": "system", "content": request.instruction},
+                    {"role": "user", "content": text},
+                ],
+                **options,
+            ).choices
+            content = (choice.message.content or "").encode(errors="replace").decode()
+            return Reply(self._without_key(content), choice.finish_reason == "length")
+
+    def _only_model(self) -> str:
+        with self._explained("the request for its models"):
+            names = [model.id for model in self._client.models.list().data]
+        if len(names) != 1:
+            cause = f"the server offers {listing(list(map(quoted, names))) or 'no model'}"
+            raise refusal(self._url, cause, "Name the model.")
+        return names[0]
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
+        address = "Check that --server is the API's address, which usually ends in /v1."
+        try:
+            yield
+        except openai.APIStatusError as error:
+            body = error.body.get("message", error.body) if isinstance(error.body, dict) else None
+            said = self._without_key(str(body or error.body or ""))[:300]
+            cause = f"failed with status {error.status_code}{f' ({said})' if said else ''}"
+            key = f"Put the server's key in {self._variable}."
+            remedy = {401: key, 403: key, 404: f"{address} Check the model's name."}.get(
+                error.status_code, _AGAIN
+            )
+        except openai.APITimeoutError:
+            cause, remedy = f"got no reply in {self.settings.timeout} s", _AGAIN
+        except openai.APIConnectionError:
+            cause, remedy = "could not connect, or was cut off", f"Is the server running? {_AGAIN}"
+        # The client hands over whatever came back, without checking its shape.
+        except (openai.APIError, ValueError, AttributeError, TypeError):
+            cause, remedy = "got a reply that is not in OpenAI's format", f"{address} {_AGAIN}"
+        else:
+            return
+        raise refusal(self._url, f"{what} {cause}", remedy)
+
+    def _without_key(self, text: str) -> str:
+        """Servers quote a key that they refuse. One of a few letters is a placeholder."""
+        return text.replace(self._key, "***") if len(self._key) > 5 else text
+
+
+def _checked(url: str) -> str:
+    """The address is shown and recorded, so it may hold no secret."""
+    example = "Give one such as http://localhost:8080/v1, and any key in SHAREDTASK_API_KEY."
+    try:
+        parts = urlsplit(url)
+        plain = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        plain = False
+    if not plain or not url.isprintable() or any(sign in url for sign in "@?# "):
+        raise refusal("--server", "this is not a plain http or https address", example)
+    return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")

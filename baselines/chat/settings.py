@@ -1,0 +1,32 @@
+"""Which chat model is asked, where and how."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from baselines.settings import Bounds, Count
+
+Temperature = Annotated[float, Bounds(0, 2, "a number from 0 to 2")]
+
+
+@dataclass(frozen=True)
+class ChatSettings:
+    """``docs/chat.md`` describes each setting."""
+
+    model: str | None = None
+    server: str | None = None
+    temperature: Temperature | None = 0
+    max_tokens: int = 50
+    concurrency: int = 8
+    retries: Count = 5
+    timeout: int = 120
+
+
+@dataclass(frozen=True)
+class ZeroShotSettings(ChatSettings):
+    keywords: Count = 6
+    max_characters: int = 4_000
+
+
+PRESETS = {"gpt-3.5": {"model": "gpt-3.5-turbo", "temperature": 0.7, "max_tokens": 50}}

@@ -1,0 +1,108 @@
+"""The mean probabilities of several classifiers, with weights and thresholds chosen on dev."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines.decision import Decision, choose_decision, plain_decision
+from baselines.guess import Guess
+from baselines.members import Member
+from baselines.saving import Trained, is_saved, load_trained, read_json, write_json
+from baselines.system import Training
+from evaluator.parallel import Progress
+from schemas.arrays import Flags, Floats
+from schemas.errors import counted, refusal
+from schemas.task import Task
+
+_FILE = "ensemble.json"
+_ITEMS_OF_PRIOR = 10
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: list[Trained]
+    weights: Floats
+    decision: Decision
+    progress: Progress
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        members = [
+            {"system": each.system.name, "seed": each.seed, "weight": weight, **each.model.settings}
+            for each, weight in zip(self.members, self.weights.round(4).tolist(), strict=True)
+        ]
+        return {"members": members, "thresholds": self.decision.by_label()}
+
+    def predict(self, texts: Sequence[str]) -> Guess:
+        guesses = [member.model.predict(texts) for member in self.members]
+        for member, guess in zip(self.members, guesses, strict=True):
+            if guess.unreadable.any():
+                outputs = counted(int(guess.unreadable.sum()), "unreadable output")
+                self.progress(f"{member.system.name} abstains on {outputs}.")
+        mean = np.tensordot(self.weights, [guess.probabilities for guess in guesses], 1)
+        return Guess.of(self.decision.answers(mean), mean)
+
+    def save(self, folder: Path) -> None:
+        for number, member in enumerate(self.members, 1):
+            member.save(folder / f"member{number}")
+        content = {"weights": self.weights.tolist(), "decision": self.decision.to_json()}
+        write_json(folder / _FILE, content)
+
+
+def train(training: Training) -> Ensemble:
+    task, dev, lineup = training.task, training.dev, training.settings
+    # Saved members come first, so that a fault in one shows before any training.
+    saved = [_saved(member, training) for member in lineup.members]
+    members = []
+    for number, (member, loaded) in enumerate(zip(lineup.members, saved, strict=True), 1):
+        training.progress(f"Member {number} of {len(saved)}: {member.system.name}.")
+        own = replace(training, settings=member.settings, seed=training.seed + member.repeat)
+        members.append(loaded or Trained.of(member.system, own))
+    weights = np.full(len(members), 1 / len(members))
+    if not dev:
+        return Ensemble(members, weights, plain_decision(task), training.progress)
+    probabilities = np.array([each.model.predict(dev.texts).probabilities for each in members])
+    if lineup.weights == "dev":
+        weights = _likeliest(probabilities, dev.answers.matrix(), several=task.multi_label)
+    decision = choose_decision(task, np.tensordot(weights, probabilities, 1), dev.answers)
+    return Ensemble(members, weights, decision, training.progress)
+
+
+def load(folder: Path, task: Task, progress: Progress) -> Ensemble:
+    content = read_json(folder / _FILE)
+    weights = np.array(content["weights"])
+    members = [load_trained(folder / f"member{n + 1}", task, progress) for n in range(len(weights))]
+    return Ensemble(members, weights, Decision.from_json(task, content["decision"]), progress)
+
+
+def _saved(member: Member, training: Training) -> Trained | None:
+    name = member.model or getattr(member.settings, "model", None)
+    if not is_saved(name):
+        if member.model and not hasattr(member.settings, "model"):
+            cause = f"this is no saved model of {member.system.name}"
+            raise refusal(member.model, cause, "Name a folder that --save-model wrote.")
+        return None
+    trained = load_trained(Path(str(name)), training.task, training.progress)
+    if training.dev and (trained.seen.spent_dev or trained.seen.has(training.dev.texts).any()):
+        cause = "the model was trained on items that the ensemble is to be weighed and scored on"
+        raise refusal(name, cause, "Let the ensemble train it, or name a dev set of other items.")
+    return trained
+
+
+def _likeliest(probabilities: Floats, truth: Flags, *, several: bool) -> Floats:
+    """The weights of the mixture under which the truth is most likely, found by EM.
+
+    A prior pulls them towards equal, which decides on a small dev set.
+    """
+    right = np.where(truth, probabilities, 1 - probabilities)
+    right = (right.reshape(len(right), -1) if several else right[:, truth]) + 1e-9
+    weights = np.full(len(right), 1 / len(right))
+    for _ in range(300):
+        credit = weights * (right @ (1 / (weights @ right))) + _ITEMS_OF_PRIOR / len(right)
+        weights = credit / credit.sum()
+    return weights

@@ -1,0 +1,68 @@
+"""What a classifier makes of some texts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.answers import Answers
+from schemas.arrays import Flags, Floats
+from schemas.examples import Examples
+from schemas.task import Task
+
+
+@dataclass(frozen=True)
+class Guess:
+    """``probabilities`` has a row a text and a column a label.
+
+    ``unreadable`` marks the texts for which a model wrote something that is no answer.
+    """
+
+    answers: Answers
+    probabilities: Floats
+    unreadable: Flags
+
+    @classmethod
+    def of(cls, answers: Answers, probabilities: Floats | None = None) -> Guess:
+        """Without probabilities, the answers are taken as certain."""
+        given = answers.matrix().astype(np.float32) if probabilities is None else probabilities
+        return cls(answers, given, np.zeros(len(answers), bool))
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """What a model that writes its answers falls back on: a default label, and each label's rate.
+
+    With ``empty``, no label at all is an answer too.
+    """
+
+    default: str
+    rates: list[float]
+    empty: bool
+
+    @classmethod
+    def of(cls, task: Task, examples: Examples) -> Fallback:
+        """The task's default label, or else one that stands alone, or else the most frequent."""
+        counts = examples.answers.label_counts
+        default = task.default_label or (*task.exclusive, list(task.labels)[counts.argmax()])[0]
+        rates = (counts + 1) / (len(examples) + len(counts))
+        empty = task.multi_label and not (len(examples) and all(examples.answers.values()))
+        return cls(default, rates.tolist(), empty)
+
+    def guess(self, task: Task, written: Sequence[int | None], confidence: Floats) -> Guess:
+        """``written`` is None where it could not be read.
+
+        The written labels get the ``confidence``, and the rest goes to the others by their rates.
+        """
+        alone = sum(map(task.vocabulary.find, task.exclusive))
+        default = task.vocabulary.find(self.default)
+        unreadable = np.array([answer is None for answer in written], bool)
+        read = [default if answer is None else answer for answer in written]
+        answers = Answers.of(task.vocabulary, [each & ~alone or each & -each for each in read])
+        chosen, rates, sure = answers.matrix(), np.array(self.rates), confidence[:, None]
+        others = rates * ~chosen
+        others /= np.maximum(others.sum(axis=1, keepdims=True), 1e-12)
+        probabilities = np.where(unreadable[:, None], rates, sure * chosen + (1 - sure) * others)
+        return Guess(answers, probabilities, unreadable)

@@ -1,0 +1,1 @@
+"""Fine-tuned transformers. Only ``settings`` can be imported without the ``neural`` extra."""

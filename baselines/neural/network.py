@@ -1,0 +1,152 @@
+"""What the two fine-tuned systems have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from baselines.guess import Guess
+from baselines.neural.hardware import hardware
+from baselines.neural.pretrained import load_tokenizer, load_weights, quietly
+from baselines.neural.settings import FineTuning
+from baselines.neural.tokens import padded, prediction_batches, tokenize
+from baselines.pace import Pace
+from baselines.saving import read_json, write_json
+from evaluator.parallel import Progress
+from schemas.answers import Answers
+from schemas.arrays import Floats, Ints
+from schemas.examples import Examples
+from schemas.task import Task
+
+_FILE = "fine-tuned.json"
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1_500, 16_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A default model. It multiplies each token by ``weights`` numbers, and needs a GPU with
+    ``gigabytes`` of memory."""
+
+    name: str
+    weights: float
+    gigabytes: float = 0
+
+
+class Network(torch.nn.Module, ABC):
+    """A pretrained model that is put to a task.
+
+    ``auto`` is the transformers class that loads the model. ``english`` and ``multilingual`` are
+    the default models, from the best to the fastest.
+    """
+
+    auto: ClassVar[Any]
+    settings_type: ClassVar[type[FineTuning]]
+    english: ClassVar[tuple[Candidate, ...]]
+    multilingual: ClassVar[tuple[Candidate, ...]]
+
+    def __init__(self, task: Task, backbone: Any, tokenizer: Any, settings: Any) -> None:
+        super().__init__()
+        self.task, self.backbone, self.tokenizer = task, backbone, tokenizer
+        self.settings = settings
+
+    @staticmethod
+    @abstractmethod
+    def check(name: str, config: Any) -> None:
+        """Refuse a model of the wrong kind."""
+
+    @abstractmethod
+    def start(self, examples: Examples) -> None:
+        """Take in what follows from the training answers alone, such as class weights."""
+
+    @abstractmethod
+    def forward(self, batch: Mapping[str, Tensor], answers: Answers) -> Tensor:
+        """The loss."""
+
+    @abstractmethod
+    def outputs(self, batch: Mapping[str, Tensor]) -> Tensor:
+        """A row of numbers for each text, from which ``guess`` makes its answer."""
+
+    @abstractmethod
+    def guess(self, outputs: Floats) -> Guess: ...
+
+    def tune(self, outputs: Floats, truth: Answers) -> None:
+        """Choose on dev how outputs become answers."""
+
+    def rates(self) -> list[dict[str, Any]]:
+        """The weights to train, in groups with their learning rates."""
+        trained = [weight for weight in self.backbone.parameters() if weight.requires_grad]
+        return [{"params": trained, "lr": self.settings.learning_rate}]
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """All that was learnt outside the backbone."""
+
+    @abstractmethod
+    def from_json(self, content: Mapping[str, Any]) -> None: ...
+
+    def read(self, texts: Sequence[str], progress: Progress) -> Floats:
+        """The outputs for some texts, worked out by all processes together."""
+        machine, rows = hardware(), tokenize(self.tokenizer, texts, self.settings)
+        tokens = _CPU_BATCH_TOKENS if machine.on_cpu else _GPU_BATCH_TOKENS
+        batches = prediction_batches(list(map(len, rows)), tokens)
+
+        def run(share: Sequence[Ints]) -> list[Floats]:
+            pace, found = Pace(len(share), progress), []
+            for numbers in share:
+                batch = padded([rows[n] for n in numbers], self.tokenizer, machine.device)
+                found.append(self.outputs(batch).float().cpu().numpy())
+                pace.advance(1, f"Predicting, batch {len(found):,} of {len(share):,}")
+            return found
+
+        self.eval()
+        with torch.inference_mode(), machine.computing_in(self.settings.precision):
+            outputs = np.concatenate(machine.shared_out(run, batches))
+        return outputs[np.argsort(np.concatenate(batches))]
+
+
+@dataclass(frozen=True)
+class FineTuned:
+    """``known`` has the outputs of texts read so far. It starts with dev, which training read."""
+
+    network: Network
+    history: Mapping[str, Any]
+    progress: Progress
+    known: dict[str, Floats] = field(default_factory=dict, repr=False)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        # Records get sent along with runs, so a folder goes by its last name.
+        folder = Path(self.network.settings.model)
+        model = folder.resolve().name if folder.is_dir() else self.network.settings.model
+        return {**asdict(self.network.settings), "model": model, **self.history}
+
+    def predict(self, texts: Sequence[str]) -> Guess:
+        if new := [text for text in dict.fromkeys(texts) if text not in self.known]:
+            self.known.update(zip(new, self.network.read(new, self.progress), strict=True))
+        return self.network.guess(np.array([self.known[text] for text in texts], np.float64))
+
+    def save(self, folder: Path) -> None:
+        with quietly():
+            self.network.backbone.save_pretrained(folder)
+        self.network.tokenizer.save_pretrained(folder)
+        settings = {name: self.settings[name] for name in asdict(self.network.settings)}
+        content = {"settings": settings, "history": self.history, "head": self.network.to_json()}
+        write_json(folder / _FILE, content)
+
+
+def load_fine_tuned(kind: type[Network], folder: Path, task: Task, progress: Progress) -> FineTuned:
+    content, machine = read_json(folder / _FILE), hardware()
+    settings = kind.settings_type(**content["settings"])
+    if settings.precision != "float32":
+        settings = replace(settings, precision=machine.precision)
+    backbone = load_weights(kind.auto, str(folder))
+    network = kind(task, backbone, load_tokenizer(str(folder)), settings)
+    network.from_json(content["head"])
+    return FineTuned(network.to(machine.device), content["history"], progress)

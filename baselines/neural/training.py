@@ -1,0 +1,187 @@
+"""Fine-tuning from start to end: the best epoch on dev is kept, and a stopped run goes on."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from baselines.cache import model_identity
+from baselines.decision import merit
+from baselines.neural import recipe
+from baselines.neural.hardware import hardware
+from baselines.neural.network import FineTuned, Network
+from baselines.neural.pretrained import freeze, load_config, load_tokenizer, load_weights
+from baselines.neural.stepping import Stepper
+from baselines.neural.tokens import tokenize
+from baselines.pace import Pace
+from baselines.system import Training
+from evaluator.tasks import load_task
+from schemas.errors import counted, refusal
+
+_PREDICTION_COST = 0.35
+
+
+@dataclass
+class State:
+    """How far training has come. ``best`` and ``outputs`` are the best epoch's, on dev."""
+
+    step: int = 0
+    scores: list[float] = field(default_factory=list)
+    best_epoch: int = 0
+    best: dict[str, Tensor] = field(default_factory=dict)
+    outputs: Tensor = field(default_factory=lambda: torch.empty(0))
+
+
+def fine_tune(kind: type[Network], training: Training) -> FineTuned:
+    task = load_task(training.task, metric=training.settings.choose_by)
+    training = replace(training, task=task)
+    try:
+        network, rows = _prepared(kind, training)
+        state = _trained(network, rows, training)
+    except torch.OutOfMemoryError:
+        remedy = "Lower --batch-size or --max-tokens, or name a smaller model."
+        raise refusal(str(hardware()), "the memory ran out", remedy) from None
+    network.load_state_dict(state.best, strict=False)
+    known = {}
+    if training.dev:
+        network.tune(state.outputs.double().numpy(), training.dev.answers)
+        known = dict(zip(training.dev.texts, state.outputs.numpy(), strict=True))
+    history = {
+        "hardware": str(hardware()),
+        "dev_scores": state.scores,
+        "best_epoch": state.best_epoch,
+    }
+    return FineTuned(network, history, training.progress, known)
+
+
+def _prepared(kind: type[Network], training: Training) -> tuple[Network, list[Tensor]]:
+    """The network with all its settings decided, and the training set's tokens."""
+    machine, given = hardware(), training.settings
+    name = given.model or machine.from_leader(lambda: recipe.default_model(kind, training, machine))
+    training.progress(f"Loading {name}.")
+    kind.check(name, load_config(name))
+    torch.manual_seed(training.seed)
+    tokenizer, backbone = load_tokenizer(name), load_weights(kind.auto, name)
+    named = replace(given, model=name, choose_by=training.task.metrics[0])
+    settings = machine.from_leader(
+        lambda: recipe.fitted_to_model(named, backbone, tokenizer, machine)
+    )
+    if given.max_tokens not in (None, settings.max_tokens):
+        training.progress(f"{name} reads {settings.max_tokens} tokens, not {given.max_tokens}.")
+    freeze(backbone, embeddings=settings.freeze_embeddings, layers=settings.frozen_layers or 0)
+    network = kind(training.task, backbone, tokenizer, settings)
+    network.start(training.examples)
+    rows = tokenize(tokenizer, training.examples.texts, settings)
+    epochs = machine.from_leader(lambda: recipe.default_epochs(network, [*map(len, rows)], machine))
+    network.settings = replace(network.settings, epochs=settings.epochs or epochs)
+    return network.to(machine.device), rows
+
+
+def _trained(network: Network, rows: list[Tensor], training: Training) -> State:
+    machine, settings, tell = hardware(), network.settings, training.progress
+    stepper = Stepper(network, rows, training.examples.answers, training.seed)
+    checkpoint = _Checkpoint(network, stepper, training)
+    state, epochs = checkpoint.restore(), ceil(stepper.total / stepper.per_epoch)
+    tell(
+        f"Fine-tuning for {counted(epochs, 'epoch')}, {counted(stepper.total, 'step')} in all, "
+        f"on {machine} in {settings.precision}."
+    )
+    if state.step:
+        tell(f"Going on from the checkpoint at step {state.step:,}.")
+    dev_work = _PREDICTION_COST * len(training.dev or ()) * stepper.lengths.mean()
+    work = (stepper.total - state.step) * stepper.lengths.sum() / stepper.per_epoch
+    pace, losses = Pace(work + dev_work * (epochs - state.step // stepper.per_epoch), tell), []
+    for step, items in stepper.batches(state.step):
+        losses.append(stepper.take(step, items))
+        state.step, epoch = step + 1, step // stepper.per_epoch + 1
+        done = stepper.lengths[items].sum()
+        if state.step % stepper.per_epoch == 0 or state.step == stepper.total:
+            score = _end_epoch(network, state, epoch, training)
+            tell(f"Epoch {epoch} of {epochs}: loss {sum(losses) / len(losses):.4f}{score}.")
+            done, losses = done + dev_work, []
+        checkpoint.keep(state)
+        pace.advance(done, f"Step {state.step:,} of {stepper.total:,}")
+    if training.dev and epochs > 1:
+        tell(f"Keeping epoch {state.best_epoch}.")
+    return state
+
+
+def _end_epoch(network: Network, state: State, epoch: int, training: Training) -> str:
+    """Keep this epoch unless an earlier one was better, and say how it did."""
+    if not training.dev:
+        state.best_epoch, state.best = epoch, _weights(network)
+        return ""
+    outputs = network.read(training.dev.texts, lambda message: None).astype("float64")
+    network.tune(outputs, training.dev.answers)
+    state.scores.append(merit(training.task, training.dev.answers)(network.guess(outputs).answers))
+    if state.scores[-1] >= max(state.scores):
+        state.best_epoch, state.best = epoch, _weights(network)
+        state.outputs = torch.from_numpy(outputs)
+    return f", dev {training.task.metrics[0]} {state.scores[-1]:.4f}"
+
+
+def _weights(network: Network) -> dict[str, Tensor]:
+    trained = ((name, each) for name, each in network.named_parameters() if each.requires_grad)
+    return {name: weight.detach().to("cpu", copy=True) for name, weight in trained}
+
+
+class _Checkpoint:
+    """The first process alone reads and writes it, so hosts need no shared disk."""
+
+    def __init__(self, network: Network, stepper: Stepper, training: Training) -> None:
+        self._network, self._stepper, self._training = network, stepper, training
+        self._kept = time.monotonic()
+        self._path: Path | None = None
+        if training.checkpoints and hardware().rank == 0:
+            task, sets = training.task, filter(None, [training.examples, training.dev])
+            self._path = training.checkpoints.path(
+                [version("sharedtask"), type(network).__name__, training.seed],
+                [asdict(network.settings) | {"save_every": 0}, hardware().processes],
+                model_identity(network.settings.model),
+                [task.kind, list(task.labels), task.positive, task.exclusive, task.average_over],
+                [task.default_label, [(each.texts, each.answers.cells()) for each in sets]],
+            )
+
+    def restore(self) -> State:
+        content = hardware().from_leader(self._read)
+        if content is None:
+            return State()
+        if "weights" in content:
+            self._network.load_state_dict(content["weights"], strict=False)
+            self._stepper.optimizer.load_state_dict(content["optimizer"])
+        return State(**content["state"])
+
+    def _read(self) -> Any:
+        found = self._path and self._path.is_file()
+        return torch.load(str(self._path), "cpu", weights_only=True) if found else None
+
+    def keep(self, state: State) -> None:
+        """The last one is kept in any case: the command may still fail, or have more to train."""
+        last = state.step == self._stepper.total
+        due = time.monotonic() - self._kept >= self._network.settings.save_every
+        if self._path is None or not (last or due):
+            return
+        content: dict[str, Any] = {"state": vars(state)}
+        if not last:
+            optimizer = self._stepper.optimizer.state_dict()
+            content |= {"weights": _weights(self._network), "optimizer": optimizer}
+        draft = self._path.with_suffix(".part")
+        try:
+            with draft.open("wb") as file:
+                torch.save(content, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._path)
+        except (OSError, RuntimeError) as error:
+            self._training.progress(f"No checkpoint could be written to {draft.parent}: {error}")
+        finally:
+            draft.unlink(missing_ok=True)
+        self._kept = time.monotonic()

@@ -1,0 +1,106 @@
+"""Every system, and finding the one that a call asks for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from baselines.chat import settings as chat
+from baselines.flda.settings import FldaSettings
+from baselines.members import EnsembleSettings, with_members
+from baselines.neural import settings as neural
+from baselines.settings import SummarySettings
+from baselines.system import System
+from schemas.errors import quoted, refusal, suggestion
+
+if TYPE_CHECKING:
+    from schemas.task import Task
+
+_KL = {"selection": "kl", "shortest": 10, "clauses": False, "pool": "first"}
+_STUDY = _KL | {"iterations": 2_000, "constrain": "all-but-last"}
+SYSTEMS: dict[str, System] = {
+    system.name: system
+    for system in (
+        System(
+            "linear",
+            "word and character n-grams",
+            classifier="baselines.linear:train",
+            loader="baselines.linear:load",
+        ),
+        System(
+            "encoder",
+            "a fine-tuned encoder such as BERT",
+            classifier="baselines.neural.encoder:train",
+            loader="baselines.neural.encoder:load",
+            nature="tunes",
+            settings=neural.EncoderSettings(),
+            presets=neural.ENCODER_PRESETS,
+        ),
+        System(
+            "seq2seq",
+            "a fine-tuned BART or T5 that writes the label",
+            classifier="baselines.neural.seq2seq:train",
+            loader="baselines.neural.seq2seq:load",
+            nature="tunes",
+            settings=neural.FineTuning(),
+            presets=neural.SEQ2SEQ_PRESETS,
+        ),
+        System(
+            "zero-shot",
+            "a chat model that is told the task",
+            classifier="baselines.chat.zero_shot:train",
+            nature="prompted",
+            settings=chat.ZeroShotSettings(),
+            presets=chat.PRESETS,
+        ),
+        System(
+            "ensemble",
+            "the mean probabilities of several systems or seeds",
+            classifier="baselines.ensemble:train",
+            loader="baselines.ensemble:load",
+            nature="tunes",
+            settings=EnsembleSettings(),
+            changer=lambda settings, changes: with_members(settings, changes, SYSTEMS),
+        ),
+        System("majority", "the most frequent answer", classifier="baselines.floors:majority"),
+        System(
+            "random",
+            "answers drawn as often as they occur, or random snippets",
+            classifier="baselines.floors:random",
+            summarizer="baselines.summaries.counting:random",
+        ),
+        System(
+            "unigram",
+            "snippets that follow the word counts of the target's messages",
+            summarizer="baselines.summaries.counting:unigram",
+            settings=SummarySettings(),
+            presets={"kl": _KL},
+        ),
+        System(
+            "flda",
+            "snippets that follow the target's words in factorial LDA",
+            summarizer="baselines.flda.summarizing:summarizer",
+            loader="baselines.flda.model:load_model",
+            settings=FldaSettings(),
+            presets={"kl": _KL, "flda-1": _STUDY | {"messages": "tagged"}, "flda-2": _STUDY},
+        ),
+    )
+}
+
+
+def find_system(task: Task, name: str | None, preset: str | None = None) -> System:
+    """A system that suits the task.
+
+    By default it is the preset's classifier, or else ``linear``; for a tagged corpus, ``flda``.
+    """
+    suitable = {
+        system.name: system
+        for system in SYSTEMS.values()
+        if (system.summarizer if task.is_text else system.classifier)
+    }
+    if task.is_text:
+        name = name or ("flda" if task.factors else "unigram")
+    name = name or next((s.name for s in suitable.values() if preset in s.presets), "linear")
+    if name not in suitable:
+        cause = f"there is no system {quoted(name)} for a {task.kind} task"
+        raise refusal("--system", cause, suggestion(name, suitable))
+    return suitable[name]

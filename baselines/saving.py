@@ -1,0 +1,116 @@
+"""A trained classifier with what it has seen, and the folder that it is saved as."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from baselines.registry import SYSTEMS
+from baselines.seen import Seen
+from baselines.system import Model, System, Training
+from evaluator.parallel import Progress
+from schemas.errors import InputError, listing, quoted, refusal
+from schemas.task import Task
+
+FORMAT_VERSION = 1
+_MANIFEST, _SEEN = "sharedtask.json", "seen.npy"
+
+
+@dataclass(frozen=True)
+class Trained:
+    system: System
+    model: Model
+    task: Task
+    seed: int
+    seen: Seen
+
+    @classmethod
+    def of(cls, system: System, training: Training) -> Trained:
+        model, seen = system.train(training), Seen.of(training.examples)
+        # An ensemble's saved members were trained on sets of their own.
+        for member in getattr(model, "members", ()):
+            seen |= member.seen
+        return cls(system, model, training.task, training.seed, seen)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        model: Any = self.model
+        model.save(folder)
+        np.save(folder / _SEEN, self.seen.fingerprints)
+        manifest = {
+            "format": FORMAT_VERSION,
+            "system": self.system.name,
+            "task": self.task.name,
+            "kind": self.task.kind,
+            "labels": list(self.task.labels),
+            "sample": self.task.sample,
+            "seed": self.seed,
+            "spent_dev": self.seen.spent_dev,
+        }
+        write_json(folder / _MANIFEST, manifest)
+
+    def files(self) -> dict[str, bytes]:
+        with TemporaryDirectory() as draft:
+            self.save(Path(draft))
+            paths = sorted(filter(Path.is_file, Path(draft).rglob("*")))
+            return {path.relative_to(draft).as_posix(): path.read_bytes() for path in paths}
+
+
+def is_saved(name: object) -> bool:
+    """Whether a name is the folder of a saved classifier, and not a model to start from."""
+    return bool(name) and Path(str(name), _MANIFEST).is_file()
+
+
+def saved_system(folder: Path) -> str:
+    with _reading(folder):
+        return SYSTEMS[read_json(folder / _MANIFEST)["system"]].name
+
+
+def load_trained(folder: Path, task: Task, progress: Progress) -> Trained:
+    """Nothing in the folder is unpickled or run."""
+    with _reading(folder):
+        manifest = read_json(folder / _MANIFEST)
+        _check(folder, manifest, task)
+        system = SYSTEMS[manifest["system"]]
+        seen = Seen(np.load(folder / _SEEN), manifest["spent_dev"])
+        return Trained(system, system.load(folder, task, progress), task, manifest["seed"], seen)
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
+        cause = f"the saved model is incomplete or damaged ({error})"
+        raise refusal(folder, cause, "Copy the whole folder again, or train again.") from None
+
+
+def _check(folder: Path, manifest: Any, task: Task) -> None:
+    if manifest["format"] > FORMAT_VERSION:
+        raise refusal(folder, "a later release saved this model", "Upgrade sharedtask.")
+    if (manifest["kind"], manifest["labels"]) != (task.kind, list(task.labels)):
+        cause = (
+            f"the model is for {manifest['task']}, a {manifest['kind']} task with the labels "
+            f"{listing(list(map(quoted, manifest['labels'])))} in that order"
+        )
+        raise refusal(folder, cause, "Name that task with --task, or train again.")
+    if manifest["sample"] and not task.sample:
+        raise refusal(folder, "the model was trained on the made-up sample", "Train again.")
+
+
+def write_json(path: Path, content: object) -> None:
+    path.write_text(json.dumps(content, indent=1))
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())

@@ -1,0 +1,192 @@
+"""A training set with additions from the dev set and from a chat model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from baselines import Model, Training, augmentation
+from baselines.augmentation import Addition
+from baselines.cache import kept_until_done
+from baselines.chat.asking import Chat, connect
+from baselines.chat.settings import ChatSettings
+from baselines.processes import is_leader
+from baselines.saving import load_trained
+from baselines.settings import configured
+from evaluator.parallel import Progress, silent
+from evaluator.result import Result, subject
+from evaluator.tables import Column, Row, Table
+from evaluator.tasks import TaskLike, load_task
+from schemas.errors import counted, quoted, refusal, suggestion
+from schemas.examples import MARKS, Examples, read_examples
+from schemas.files import check_outputs, write_files
+from schemas.origins import ADDITIONS, Origin
+from schemas.task import Source, Task
+from schemas.writing import table_bytes
+from submitter.choosing import choose
+from submitter.classifying import trainer
+
+_PARAPHRASING = ChatSettings(temperature=0.7, max_tokens=1_000)
+_FORMATS = (".csv", ".tsv", ".jsonl", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Augmenter:
+    """Makes additions to ``train``. ``model`` gives the model whose errors are wanted."""
+
+    task: Task
+    train: Examples
+    model: Callable[[], Model]
+    chat_settings: ChatSettings
+    seed: int
+    progress: Progress
+
+    @cached_property
+    def dev(self) -> Examples:
+        return read_examples(self.task, "dev")
+
+    @cached_property
+    def chat(self) -> Chat:
+        return connect(self.chat_settings)
+
+    def additions(self, origins: Sequence[Origin]) -> dict[Origin, Addition]:
+        """Paraphrases come first, so that a server's refusal shows before any training."""
+        ordered = sorted(dict.fromkeys(origins), key=lambda origin: not origin.model_written)
+        made = {origin: self._addition(origin) for origin in ordered}
+        return {origin: made[origin] for origin in origins}
+
+    def _addition(self, origin: Origin) -> Addition:
+        originals = self.dev
+        if origin is Origin.DEV:
+            return augmentation.whole_dev(self.dev)
+        if origin is Origin.ERRORS:
+            return augmentation.errors(self.dev, self.model())
+        if origin is Origin.NEIGHBOUR_PARAPHRASES:
+            texts, english = self.train.texts, self.task.english
+            rows = augmentation.neighbours(texts, self.dev.texts, english=english)
+            originals = self.train.select(rows)
+        return augmentation.paraphrases(origin, originals, self.chat, self.seed, self.progress)
+
+
+def paraphrasing(
+    chat_model: str | None, settings: Mapping[str, Any] | None, system: str | None
+) -> tuple[ChatSettings, dict[str, Any]]:
+    """The paraphraser's settings, which start with ``chat.``, and those left for the system.
+
+    ``server`` is the paraphraser's, and also that of a system that chats.
+    """
+    rest = dict(settings or {})
+    own = {name[5:]: rest.pop(name) for name in list(rest) if name.startswith("chat.")}
+    if "server" in rest:
+        own = {"server": rest["server"] if system == "zero-shot" else rest.pop("server")} | own
+    return configured(_PARAPHRASING, own | ({"model": chat_model} if chat_model else {})), rest
+
+
+def addition_named(name: str, option: str) -> Origin:
+    if name not in ADDITIONS:
+        raise refusal(option, f"there is no addition {quoted(name)}", suggestion(name, ADDITIONS))
+    return Origin(name)
+
+
+def addition_notices(additions: Mapping[Origin, Addition]) -> list[str]:
+    return [
+        f"{origin}: {counted(len(each.examples), 'text')} model-written, with labels that nobody "
+        f"has checked; {each.dropped:,} dropped as empty, unchanged, cut short or refused."
+        for origin, each in additions.items()
+        if origin.model_written
+    ]
+
+
+def classification_task(task: TaskLike, command: str, **files: Source | None) -> Task:
+    loaded = load_task(task, metric=None, **files)
+    if loaded.is_text:
+        raise refusal(f"task {loaded.name}", f"{command} is for classification tasks")
+    return loaded
+
+
+@dataclass(frozen=True)
+class Augmented(Result):
+    """``rows`` is the new training set, which ``make`` takes as ``train``."""
+
+    task: str
+    path: Path | None
+    counts: dict[str, int]
+    dropped: dict[str, int]
+    rows: list[dict[str, str]] = field(repr=False)
+    sample: bool = False
+    notices: tuple[str, ...] = ()
+
+    def tables(self) -> list[Table]:
+        columns = Column("origin", "Origin"), Column("rows", "Rows", "count")
+        rows = tuple(Row({"origin": name, "rows": count}) for name, count in self.counts.items())
+        wrote = f"Wrote {counted(len(self.rows), 'row')} to {self.path}. Train on it with --train."
+        title = f"A training set for {subject(self.task, self.sample)}"
+        return [Table("origins", title, columns, rows, (wrote,) if self.path else ())]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"path": self.path and str(self.path), "rows": len(self.rows)}
+
+
+def augment(
+    task: TaskLike,
+    additions: Sequence[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    train: Source | None = None,
+    dev: Source | None = None,
+    system: str | None = None,
+    preset: str | None = None,
+    model: str | PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    chat_model: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Augmented:
+    """The training set and its additions. ``system`` is the one whose errors are added."""
+    task = classification_task(task, "augment", train=train, dev=dev)
+    names = [additions] if isinstance(additions, str) else additions
+    origins = [addition_named(name, "--add") for name in names]
+    if Origin.ERRORS not in origins and model:
+        remedy = "Name the model that writes paraphrases with --chat-model."
+        raise refusal("--model", "this names the model whose errors are added", remedy)
+    chat_settings, settings = paraphrasing(chat_model, settings, system)
+    choice, path = choose(task, system, preset, model, settings), Path(out) if out else None
+    if path and path.suffix.lower() not in _FORMATS:
+        cause = "the name does not say which format to write"
+        raise refusal(path, cause, f"End it in one of {' '.join(_FORMATS)}.")
+    check_outputs(filter(None, [path]), task.inputs)
+    examples = read_examples(task, "train")
+    with kept_until_done() as checkpoints:
+
+        def erring() -> Model:
+            if choice.saved:
+                return load_trained(choice.saved, task, progress).model
+            training = Training(task, examples, seed, None, choice.settings, progress, checkpoints)
+            return trainer(choice.system, training)(examples, augmenter.dev).model
+
+        augmenter = Augmenter(task, examples, erring, chat_settings, seed, progress)
+        made = augmenter.additions(origins)
+        header, rows = _table(task, sum((each.examples for each in made.values()), examples))
+        if path and is_leader():
+            write_files({path: table_bytes(header, rows, path.name)}, task.inputs)
+    return Augmented(
+        task.name,
+        path,
+        {"train": len(examples)} | {str(o): len(each.examples) for o, each in made.items()},
+        {str(origin): each.dropped for origin, each in made.items() if origin.model_written},
+        [dict(zip(header, row, strict=True)) for row in rows],
+        task.sample,
+        (*task.notices, *examples.notices, *augmenter.dev.notices, *addition_notices(made)),
+    )
+
+
+def _table(task: Task, examples: Examples) -> tuple[list[str], list[tuple[str, ...]]]:
+    header = [*(task.columns[role][0] for role in ("id", "text", "answer")), *MARKS]
+    marks = list(map(str, examples.origins)), examples.written_by, examples.paraphrase_of
+    columns = examples.ids, examples.texts, examples.answers.cells(), *marks
+    first = 0 if any(examples.ids) else 1
+    return header[first:], list(zip(*columns[first:], strict=True))

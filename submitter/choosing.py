@@ -1,0 +1,55 @@
+"""From a call's system, preset, model and settings to what is to be trained or loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from baselines import System, find_system
+from baselines.saving import is_saved, saved_system
+from schemas.errors import refusal
+from schemas.task import Task
+
+
+@dataclass(frozen=True)
+class Choice:
+    """``saved`` is a model to use in place of training."""
+
+    system: System
+    settings: Any
+    saved: Path | None = None
+
+
+def choose(
+    task: Task,
+    system: str | None,
+    preset: str | None,
+    model: str | PathLike[str] | None,
+    settings: Mapping[str, Any] | None,
+) -> Choice:
+    changes = dict(settings or {})
+    model = model or (None if task.is_text else changes.pop("model", None))
+    if model and not task.is_text and is_saved(model):
+        saved = find_system(task, saved_system(Path(model)))
+        # Given to an ensemble, a saved member takes the place of the member of its kind.
+        if system != "ensemble" or saved.name == "ensemble":
+            if system not in (None, saved.name):
+                raise refusal(model, f"this is a model of {saved.name}", "Leave out --system.")
+            if preset or changes:
+                cause = "a saved model has its own settings"
+                raise refusal(model, cause, "Leave out the others, or train again.")
+            return Choice(saved, None, Path(model))
+    chosen = find_system(task, system, preset)
+    if not model:
+        return Choice(chosen, chosen.configure(preset, changes))
+    if task.is_text and chosen.loader:
+        return Choice(chosen, chosen.configure(preset, changes), Path(model))
+    if task.is_text:
+        raise refusal("--model", f"{chosen.name} has no model to save or load", "Leave it out.")
+    if chosen.nature == "quick":
+        remedy = "For a pretrained one, add --system encoder, seq2seq or zero-shot."
+        raise refusal(model, "this is no folder that --save-model wrote", remedy)
+    return Choice(chosen, chosen.configure(preset, changes | {"model": model}))

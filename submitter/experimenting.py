@@ -1,0 +1,158 @@
+"""One system on several training sets and seeds, all scored on items that none has seen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from baselines import Training
+from baselines.cache import kept_until_done
+from baselines.processes import is_leader
+from baselines.saving import Trained
+from baselines.seen import Seen, hold_out, without
+from evaluator.parallel import Progress, silent
+from evaluator.publishing.folders import check_folder, file_names, write_folder
+from evaluator.tasks import TaskLike
+from schemas.errors import quoted, refusal, suggestion
+from schemas.examples import Examples, read_examples
+from schemas.items import read_test
+from schemas.origins import ADDITIONS, Origin
+from schemas.task import Source, Task
+from schemas.writing import table_bytes
+from submitter.augmenting import Augmenter, addition_notices, classification_task, paraphrasing
+from submitter.choosing import choose
+from submitter.classifying import answer, trainer, unseen_dev
+from submitter.experiment_tables import Experiment, Trial, compare_sets
+from submitter.making import finished
+
+Part = Origin | Path
+
+_USUAL_SETS = ("train", "train+errors", "train+dev")
+
+
+def experiment(
+    task: TaskLike,
+    system: str | None = None,
+    *,
+    sets: Sequence[str] = (),
+    seeds: int = 1,
+    runs: str | PathLike[str] | None = None,
+    train: Source | None = None,
+    dev: Source | None = None,
+    test: Source | None = None,
+    preset: str | None = None,
+    model: str | PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    chat_model: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Experiment:
+    """Train on each set with the seeds from ``seed`` on and, with ``runs``, write each run there.
+
+    A set is ``train`` or a file, and after each ``+`` an addition or another file.
+    """
+    task = classification_task(task, "experiment", train=train, dev=dev, test=test)
+    chat_settings, settings = paraphrasing(chat_model, settings, system)
+    choice, folder = choose(task, system, preset, model, settings), Path(runs) if runs else None
+    if choice.saved or seeds < 1:
+        raise refusal("experiment", "there is nothing to train", "Name no saved model, and a seed.")
+    named = [sets] if isinstance(sets, str) else sets
+    usual = _USUAL_SETS if "dev" in task.files else _USUAL_SETS[:1]
+    parts = {name: _parts(name) for name in named or usual}
+    every = list(dict.fromkeys(part for own in parts.values() for part in own))
+    sources = [part for part in every if isinstance(part, Path)]
+    origins = [part for part in every if isinstance(part, Origin) and part.added]
+    inputs = (*task.inputs, *sources)
+    if folder:
+        check_folder(folder, (path.name for path in folder.glob("*")), "runs", inputs, "--runs")
+    items = read_test(task, texts=True)
+    material: dict[Part, Examples] = {path: read_examples(task, "train", path) for path in sources}
+    material[Origin.TRAIN] = read_examples(task, "train")
+    notices = [notice for each in material.values() for notice in each.notices]
+    scored, held_out = _scored_items(task, material, bool(origins), seed, notices)
+    material = {part: without(examples, scored) for part, examples in material.items()}
+    with kept_until_done() as checkpoints:
+        own = material[Origin.TRAIN]
+        template = Training(task, own, seed, None, choice.settings, progress, checkpoints)
+
+        def trained(examples: Examples, number: int) -> Trained:
+            return trainer(choice.system, replace(template, seed=number))(examples, scored)
+
+        plain = cache(lambda: trained(own, seed))
+        augmenter = Augmenter(task, own, lambda: plain().model, chat_settings, seed, progress)
+        additions = augmenter.additions(origins)
+        material |= {o: without(each.examples, scored) for o, each in additions.items()}
+        trials: list[Trial] = []
+        files: dict[Path, bytes] = {}
+        stems = file_names(parts)
+        for name, (first, *others) in parts.items():
+            examples = sum((material[part] for part in others), material[first])
+            if not len(examples):
+                raise refusal(name, "every item of this set is among those that are scored")
+            for number in range(seed, seed + seeds):
+                progress(f"Run {len(trials) + 1} of {len(parts) * seeds}: {name}, seed {number}.")
+                fitted = (
+                    plain() if examples is own and number == seed else trained(examples, number)
+                )
+                prediction = answer(fitted, items, scored, progress, held_out=held_out)
+                described = prediction.settings | {"training_set": _without_folders(parts[name])}
+                prediction = replace(prediction, settings=described)
+                path = folder and folder / f"{stems[name]}-seed{number}.zip"
+                made, written = finished(task, choice, number, prediction, path)
+                trials.append(Trial(name, len(examples), made, prediction.dev_answers))
+                files |= written
+        if folder and is_leader():
+            contents = {path.name: content for path, content in files.items()}
+            write_folder(folder, contents | {"runs.csv": _listed(trials)}, "runs", inputs)
+    notices += [*addition_notices(additions), *(n for each in trials for n in each.made.notices)]
+    comparisons = compare_sets(task, scored.answers, trials, seed)
+    return Experiment(task, tuple(trials), comparisons, folder, tuple(dict.fromkeys(notices)))
+
+
+def _parts(name: str) -> list[Part]:
+    """A set that starts with an addition adds it to ``train``."""
+    known = ("train", *ADDITIONS)
+    parts: list[Part] = []
+    for word in [name] if Path(name).is_file() else map(str.strip, name.split("+")):
+        if word not in known and not Path(word).is_file():
+            cause = f"{quoted(word)} is neither a file nor an addition"
+            raise refusal("--on", cause, suggestion(word, known))
+        parts.append(Origin(word) if word in known else Path(word))
+    implied = isinstance(parts[0], Origin)
+    return list(dict.fromkeys([Origin.TRAIN, *parts] if implied else parts))
+
+
+def _scored_items(
+    task: Task, material: Mapping[Part, Examples], adding: bool, seed: int, notices: list[str]
+) -> tuple[Examples, bool]:
+    """The dev set or, where a training set draws on it, a part of the task's training set."""
+    own, *others = material[Origin.TRAIN], *material.values()
+    everything = sum(others, own)
+    if not adding and not any(origin.added for origin in everything.origins):
+        dev, about = unseen_dev(task, Seen.of(own))
+        # A file with dev items in it may hold just the hard ones, which would leave the easy ones.
+        if dev and not Seen.of(everything).has(dev.texts).any():
+            notices += about
+            return dev, False
+    part = hold_out(own, seed)[1]
+    if part is None:
+        raise refusal("experiment", "the training set is too small to hold out a part of it")
+    return part, True
+
+
+def _without_folders(parts: Sequence[Part]) -> str:
+    return "+".join(part.name if isinstance(part, Path) else part for part in parts)
+
+
+def _listed(trials: Sequence[Trial]) -> bytes:
+    """With this list, ``evaluate leaderboard --runs`` describes each run."""
+    rows = [
+        (each.made.path.name, f"{each.made.system} on {each.made.settings['training_set']}")
+        for each in trials
+        if each.made.path
+    ]
+    return table_bytes(("file", "description"), rows, "runs.csv")

@@ -1,0 +1,69 @@
+"""The options that choose a system and its settings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from baselines import SYSTEMS
+from evaluator.cli.common import options
+
+_SHORTCUTS = {
+    "epochs": ("N", "Passes over the training set."),
+    "batch_size": ("N", "Items in a step, for each process."),
+    "learning_rate": ("RATE", "The highest learning rate."),
+    "max_tokens": ("N", "The longest input of a fine-tuned model, or reply of a chat model."),
+    "server": ("URL", "An OpenAI-compatible server to send the texts to."),
+}
+
+chat_model_option = click.option(
+    "--chat-model", metavar="MODEL", help="The model that writes paraphrases."
+)
+
+
+def _pairs(context: click.Context, option: click.Parameter, values: list[str]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it as NAME=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
+def system_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The settings that have options of their own are passed on with those of ``--set``."""
+    presets = {name: None for system in SYSTEMS.values() for name in system.presets}
+
+    @options(
+        click.option(
+            "--system",
+            type=click.Choice(list(SYSTEMS)),
+            help=" ".join(f"{system.name}: {system.description}." for system in SYSTEMS.values())
+            + "  [default: linear; flda for a tagged corpus]",
+        ),
+        click.option("--preset", type=click.Choice(list(presets)), help="A study's settings."),
+        click.option(
+            "--model",
+            metavar="MODEL",
+            help="A hub name or folder to start from, or a saved model to use without training.",
+        ),
+        *(
+            click.option(f"--{name.replace('_', '-')}", metavar=value, help=about)
+            for name, (value, about) in _SHORTCUTS.items()
+        ),
+        click.option(
+            "--set",
+            "settings",
+            metavar="NAME=VALUE",
+            multiple=True,
+            callback=_pairs,
+            help="Change any setting.",
+        ),
+    )
+    @wraps(command)
+    def collect(settings: dict[str, str], **others: Any) -> None:
+        given = {name: others.pop(name) for name in _SHORTCUTS}
+        named = {name: value for name, value in given.items() if value is not None}
+        command(settings=settings | named, **others)
+
+    return collect
