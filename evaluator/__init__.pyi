@@ -1,7 +1,11 @@
 from .analysis.overview import Analysis as Analysis
 from .analysis.overview import analyze as analyze
+from .auditing.checks import audit as audit
+from .auditing.findings import Audit as Audit
 from .checking import Check as Check
 from .checking import check as check
+from .codabench.bundle import Bundle as Bundle
+from .codabench.bundle import export_codabench as export_codabench
 from .comparing import Comparison as Comparison
 from .comparing import compare as compare
 from .leaderboard.board import Board as Board
@@ -19,6 +23,11 @@ from .ratings.reporting import RatingReport as RatingReport
 from .ratings.reporting import rating_report as rating_report
 from .ratings.sheets import Sheets as Sheets
 from .ratings.sheets import write_sheets as write_sheets
+from .releasing.kit import export_kit as export_kit
+from .releasing.proposing import Proposal as Proposal
+from .releasing.proposing import init as init
+from .releasing.releases import Release as Release
+from .releasing.releases import release as release
 from .scoring import Score as Score
 from .scoring import score as score
 from .tasks import load_task as load_task

@@ -43,8 +43,13 @@ def builtin_names() -> list[str]:
 
 
 def find_task(name: str | PathLike[str]) -> Task:
-    """The task in a file or a folder or, failing that, the built-in task of that name."""
+    """The task in a file, a folder or a kit or, failing that, the built-in task of that name."""
     path = Path(name)
+    if path.suffix.lower() == ".zip" and path.is_file():
+        from schemas.kits import unpacked_task_file
+
+        task = read_task(unpacked_task_file(path))
+        return replace(task, inputs=(*task.inputs, path))
     for candidate in (path, path / "task.yaml", path / "task.yml"):
         if candidate.is_file():
             return read_task(candidate)
@@ -63,9 +68,14 @@ def builtin_task(name: str) -> Task:
     return read_task(BUILTIN_FOLDER / name / "task.yaml")
 
 
-def read_task(path: Path) -> Task:
+def read_document(path: Path) -> Document:
+    """A task file's keys as they are typed."""
     text = as_utf8(read_bytes(path, limits.TASK_FILE_BYTES), str(path)).decode()
-    document = read_yaml(text, str(path), task_schema())
+    return read_yaml(text, str(path), task_schema())
+
+
+def read_task(path: Path) -> Task:
+    document = read_document(path)
     fields = dict(document.value)
     fields |= {key: _as_tuple(fields[key]) for key in _LISTS if key in fields}
     _check_kind(document)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO, StringIO
 from pathlib import PurePath
 from typing import Any
@@ -31,6 +31,13 @@ def check_run_name(name: str) -> None:
         raise refusal(name, "the name does not say which format to write", remedy)
 
 
+def check_table_name(path: PurePath) -> None:
+    """Refuse a name whose extension is no format of a table with a header."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".jsonl", ".xlsx"):
+        remedy = "End it in .csv, .tsv, .jsonl or .xlsx."
+        raise refusal(path, "the name does not say which format to write", remedy)
+
+
 def run_bytes(task: Task, items: Items, answers: Coded[Any], name: str) -> bytes:
     """The run with the task's official columns. A zip holds it under its official name."""
     check_run_name(name)
@@ -38,7 +45,7 @@ def run_bytes(task: Task, items: Items, answers: Coded[Any], name: str) -> bytes
     if suffix == ".gz":
         return gzip.compress(run_bytes(task, items, answers, name[:-3]), 6, mtime=0)
     if suffix == ".zip":
-        return _zipped(task.run_file, run_bytes(task, items, answers, task.run_file))
+        return zip_bytes({task.run_file: run_bytes(task, items, answers, task.run_file)})
     roles = task.run_columns
     names = [task.columns[role][0] for role in roles]
     cells = _lists(task, answers) if suffix == ".jsonl" and task.multi_label else answers.cells()
@@ -94,10 +101,11 @@ def _workbook(table: list[tuple[object, ...]], name: str) -> bytes:
     return content.getvalue()
 
 
-def _zipped(name: str, data: bytes) -> bytes:
-    entry = ZipInfo(name)  # Its date is fixed, so the same run gives the same zip.
-    entry.external_attr = 0o644 << 16
+def zip_bytes(files: Mapping[str, bytes]) -> bytes:
     content = BytesIO()
     with ZipFile(content, "w") as archive:
-        archive.writestr(entry, data, ZIP_DEFLATED)
+        for name, data in files.items():
+            entry = ZipInfo(name)  # Its date is fixed, so the same files give the same zip.
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, data, ZIP_DEFLATED)
     return content.getvalue()

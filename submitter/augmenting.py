@@ -26,12 +26,11 @@ from schemas.examples import MARKS, Examples, read_examples
 from schemas.files import check_outputs, write_files
 from schemas.origins import ADDITIONS, Origin
 from schemas.task import Source, Task
-from schemas.writing import table_bytes
+from schemas.writing import check_table_name, table_bytes
 from submitter.choosing import choose
 from submitter.classifying import trainer
 
 _PARAPHRASING = ChatSettings(temperature=0.7, max_tokens=1_000)
-_FORMATS = (".csv", ".tsv", ".jsonl", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -155,10 +154,9 @@ def augment(
         raise refusal("--model", "this names the model whose errors are added", remedy)
     chat_settings, settings = paraphrasing(chat_model, settings, system)
     choice, path = choose(task, system, preset, model, settings), Path(out) if out else None
-    if path and path.suffix.lower() not in _FORMATS:
-        cause = "the name does not say which format to write"
-        raise refusal(path, cause, f"End it in one of {' '.join(_FORMATS)}.")
-    check_outputs(filter(None, [path]), task.inputs)
+    if path:
+        check_table_name(path)
+        check_outputs([path], task.inputs)
     examples = read_examples(task, "train")
     with kept_until_done() as checkpoints:
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import accumulate
 from pathlib import Path
 from random import Random
 from zipfile import ZipFile
@@ -112,3 +113,27 @@ def make_training_task(train=60, dev=20, test=10, labels="xy", **keys):
 
 
 CUES = ("asthma", "vaccine", "beach")
+
+_WORDS = [
+    f"{a}{b}{c}" for a in "bdfgklmnprst" for b in "aeiou" for c in ("", *"lmnrstx", "ka", "lo")
+]
+_ZIPF = list(accumulate(1 / rank for rank in range(5, len(_WORDS) + 5)))
+
+
+def made_up_texts(count, seed=0, words=(8, 40)):
+    """Unrelated texts, whose words have frequencies as in a real language."""
+    random = Random(seed)
+    sizes = (random.randint(*words) for _ in range(count))
+    return [" ".join(random.choices(_WORDS, cum_weights=_ZIPF, k=size)) for size in sizes]
+
+
+def write_rows(name, header, rows):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    with Path(name).open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return name
+
+
+def rows_of(name):
+    with Path(name).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

@@ -6,15 +6,17 @@ from evaluator.cli.common import Commands
 from evaluator.cli.demo import demo
 from evaluator.cli.publishing import publish, report
 from evaluator.cli.ratings import ratings
+from evaluator.cli.releasing import audit, export, init, release
 from evaluator.cli.results import analyze, compare, leaderboard, score
 
+_PREPARING = [init, release, audit, export]
+_RESULTS = [score, compare, leaderboard, analyze, report, publish, ratings]
 
-@click.group(
-    cls=Commands, commands=[score, compare, leaderboard, analyze, report, publish, ratings, demo]
-)
+
+@click.group(cls=Commands, commands=[*_PREPARING, *_RESULTS, demo])
 @click.version_option(package_name="sharedtask")
 def evaluate() -> None:
-    """Score and rank the runs of a shared task, and publish the results."""
+    """Release a shared task, score and rank its runs, and publish the results."""
 
 
 main = evaluate.run

@@ -72,7 +72,7 @@ def options(*decorators: Callable[[Function], Function]) -> Callable[[Function],
 
 def task_options(*roles: str) -> Callable[[Function], Function]:
     """``--task``, and an option for each of the task's files. Only ``roles`` show in the help."""
-    about = "A built-in task, a task folder or a task file.  [default: ./task.yaml]"
+    about = "A built-in task, a task folder, a task file or a kit.  [default: ./task.yaml]"
     files = (
         click.option(
             f"--{role}",

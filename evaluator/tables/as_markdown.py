@@ -18,7 +18,7 @@ def render(tables: Sequence[Table]) -> bytes:
 
 def _table(table: Table) -> str:
     columns = table.shown_columns
-    cells = [[_escape(column.heading or "").ljust(3) for column in columns]]
+    cells = [[escape(column.heading or "").ljust(3) for column in columns]]
     cells += [[_cell(table, row, column) for column in columns] for row in table.shown_rows]
     heading, *body = aligned(cells, [column.numeric for column in columns])
     rule = [
@@ -26,14 +26,14 @@ def _table(table: Table) -> str:
         for cell, column in zip(heading, columns, strict=True)
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *body))
-    return "\n\n".join([f"### {_escape(table.title)}", grid, *map(_escape, table.notes)]) + "\n"
+    return "\n\n".join([f"### {escape(table.title)}", grid, *map(escape, table.notes)]) + "\n"
 
 
 def _cell(table: Table, row: Row, column: Column) -> str:
     text = table.text(row, column)
-    text = text if column.numeric else _escape(text)
+    text = text if column.numeric else escape(text)
     return f"**{text}**" if text and column.key in row.bold else text
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text))

@@ -6,7 +6,7 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from schemas.errors import refusal
+from schemas.errors import InputError, refusal
 from schemas.files import as_utf8, read_bytes
 from schemas.reading.archives import JSON_SUFFIXES, WORKBOOK_SUFFIXES, unpack
 from schemas.reading.delimited import read_delimited
@@ -14,7 +14,7 @@ from schemas.reading.header import Shape
 from schemas.reading.table import Table
 from schemas.task import Source
 
-__all__ = ["Shape", "Table", "read_table"]
+__all__ = ["Shape", "Table", "read_every_column", "read_table"]
 
 
 def read_table(source: Source, shape: Shape) -> Table:
@@ -40,6 +40,18 @@ def read_table(source: Source, shape: Shape) -> Table:
 
         return read_json(data, name, shape, lines=suffix != ".json")
     return read_delimited(data, name, shape)
+
+
+def read_every_column(source: Source) -> Table:
+    """A table whose columns are not known beforehand. Each is its own role."""
+    shape = Shape("table", dict.fromkeys(("id", "first"), ("",)), ("first",), any_names=True)
+    names = read_table(source, shape).others
+    if len(names) < 2:
+        raise refusal("the table", "it has fewer than two named columns", "Add a header.")
+    table = read_table(source, Shape("table", {name: (name,) for name in names}, names))
+    if table.faults:
+        raise InputError(*table.faults)
+    return table
 
 
 def _with_plain_line_ends(data: bytes) -> bytes:

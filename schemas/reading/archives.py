@@ -11,7 +11,7 @@ from schemas.errors import InputError, listing, quoted, refusal
 from schemas.files import too_large
 
 if TYPE_CHECKING:
-    from zipfile import ZipInfo
+    from zipfile import ZipFile, ZipInfo
 
 RECORD_SUFFIX = ".record.json"
 _PAPERWORK = {"readme", "license", "licence", "metadata", "description", "thumbs", "desktop"}
@@ -92,7 +92,7 @@ def _unzip(name: str, data: bytes) -> tuple[str | None, bytes]:
                 if sum(entry.file_size for entry in archive.infolist()) > limits.UNPACKED_BYTES:
                     raise too_large(name, limits.UNPACKED_BYTES)
                 return None, data
-            entry = _only_table(name, archive.infolist())
+            entry = _table_entry(name, archive)
             return entry.filename, _drain(name, archive.open(entry))
     except InputError:
         raise
@@ -100,16 +100,23 @@ def _unzip(name: str, data: bytes) -> tuple[str | None, bytes]:
         raise _damaged(name, error) from None
 
 
-def _only_table(name: str, entries: list[ZipInfo]) -> ZipInfo:
-    files = [entry for entry in entries if not entry.is_dir() and not is_clutter(entry.filename)]
-    tables = [entry for entry in files if _suffix(entry.filename) in TABLE_SUFFIXES] or files
+def only_table(name: str, files: list[str]) -> str:
+    """Which of the files in the zip of this name is the table."""
+    files = [file for file in files if not is_clutter(file)]
+    tables = [file for file in files if _suffix(file) in TABLE_SUFFIXES] or files
     if not tables:
         raise refusal(name, "the zip holds no table", "Put one CSV, TSV, JSONL or xlsx file in it.")
     if len(tables) > 1:
-        names = listing([quoted(entry.filename) for entry in tables])
+        names = listing(list(map(quoted, tables)))
         raise refusal(name, f"the zip holds several tables: {names}", "Keep only one of them.")
-    if tables[0].file_size > limits.UNPACKED_BYTES:
-        raise too_large(name, limits.UNPACKED_BYTES)
-    if tables[0].flag_bits & 1:
-        raise refusal(name, "the zip has a password", "Pack the file without one.")
     return tables[0]
+
+
+def _table_entry(name: str, archive: ZipFile) -> ZipInfo:
+    files = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+    entry = archive.getinfo(only_table(name, files))
+    if entry.file_size > limits.UNPACKED_BYTES:
+        raise too_large(name, limits.UNPACKED_BYTES)
+    if entry.flag_bits & 1:
+        raise refusal(name, "the zip has a password", "Pack the file without one.")
+    return entry

@@ -66,6 +66,8 @@ def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
         raise refusal(source, cause, "Put each item on a line of its own.")
     separator, header = _dialect([line.decode().rstrip("\n") for line in head], source, shape)
     body = _Body(source, data, sum(map(len, head[: header.start])), separator, header, shape)
+    if _is_quoted_column(body):
+        return from_rows(source, _quoted_rows(body), header, shape)
     columns = _regular_columns(body)
     if columns is not None:
         lines = np.arange(len(next(iter(columns.values()))), dtype=np.int32) + header.start + 1
@@ -117,6 +119,17 @@ def _split(line: str, separator: str) -> Row:
 
 def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if re.match(_QUOTED_CELL, cell) else cell
+
+
+def _is_quoted_column(body: _Body) -> bool:
+    """Whether this is one named column of texts, well quoted, so that a text may span lines."""
+    alone = body.header.width == body.header.named == 1 and "text" in body.header.cells
+    if not alone or body.data.find(b'\n"', max(0, body.offset - 1)) < 0:
+        return False
+    try:
+        return any(list(csv.reader(body.lines(), delimiter=body.separator, strict=True)))
+    except csv.Error:
+        return False
 
 
 def _regular_columns(body: _Body) -> dict[str, Strings] | None:

@@ -23,7 +23,7 @@ class Shape:
     roles are read. ``order`` gives the roles of a file with no header, which is the normal case if
     ``headerless``, and otherwise accepted only where the first row is plainly data. ``lenient``
     lets the only column left over stand in for a missing one; it suits runs, whose every value is
-    checked afterwards.
+    checked afterwards. With ``any_names``, whatever looks like a header is one.
     """
 
     what: str
@@ -34,6 +34,7 @@ class Shape:
     headerless: bool = False
     lenient: bool = False
     vocabulary: Vocabulary | None = None
+    any_names: bool = False
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -112,6 +113,8 @@ def is_blank(row: Row) -> bool:
 
 def find_header(rows: Sequence[Row], shape: Shape) -> Header | None:
     """The best reading of a table's first rows: by the names in one, or else by position."""
+    if shape.any_names:
+        return _any_header(rows, shape)
     unnamed = _unnamed(shape)
     # Further down in a file of bare texts, a line that looks like a header is a text.
     searched = 1 if shape.order and shape.headerless and shape.vocabulary is None else None
@@ -135,6 +138,9 @@ def find_header(rows: Sequence[Row], shape: Shape) -> Header | None:
 def match_names(names: Row, shape: Shape) -> Header | None:
     """The header that these column names make, if they cover the required roles."""
     keys = [_key(name) for name in names]
+    if shape.any_names:
+        others = tuple(name.strip() for name, key in zip(names, keys, strict=True) if key)
+        return Header(0, len(names), {"first": (0,)}, named=1, others=others)
     found: dict[str, list[int]] = {}
     for cell, key in enumerate(keys):
         if key in shape.roles:
@@ -185,6 +191,8 @@ def accept(header: Header | None, first: Row, source: str, shape: Shape) -> Head
 
 def missing_columns(names: Row, shape: Shape) -> tuple[str, str]:
     """The cause and the remedy for column names that do not cover the required roles."""
+    if shape.any_names:
+        return "there is no header that names two or more columns", "Add one as the first row."
     present = {shape.roles[key][0] for key in map(_key, names) if key in shape.roles}
     missing = [role for role in shape.required if role not in present] or shape.required
     wanted = " and no column ".join(" or ".join(map(quoted, shape.columns[r])) for r in missing)
@@ -245,6 +253,17 @@ def indicator_cells(names: Row, shape: Shape) -> tuple[int, ...]:
     ticks = sorted(pair for pair in found if pair[0])
     complete = len(ticks) == len(dict(ticks)) == len(shape.vocabulary.labels)
     return tuple(cell for _, cell in ticks) if complete else ()
+
+
+def _any_header(rows: Sequence[Row], shape: Shape) -> Header | None:
+    """The first row that is about as full as most, which a title above the table is not."""
+    widths = sorted(len(row) for row in rows if not is_blank(row))
+    for number, row in enumerate(rows):
+        cells = sum(bool(cell.strip()) for cell in row)
+        if cells > 1 and len(row) >= widths[len(widths) // 2] and not row[0].startswith("# "):
+            header = match_names(row, shape)
+            return header and replace(header, start=number + 1)
+    return None
 
 
 def _unnamed(shape: Shape) -> Header | None:

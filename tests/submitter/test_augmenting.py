@@ -1,4 +1,3 @@
-import csv
 import json
 from pathlib import Path
 from zipfile import ZipFile
@@ -11,13 +10,8 @@ from evaluator import load_task, score
 from schemas.examples import read_examples
 from schemas.origins import ADDITIONS
 from submitter import augment, experiment, make
-from tests.build import make_training_task, refusal, write
+from tests.build import make_training_task, refusal, rows_of, write
 from tests.chat_server import completion
-
-
-def rows_of(name):
-    with Path(name).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture

@@ -1,0 +1,36 @@
+"""Every check of a task, in one call."""
+
+from __future__ import annotations
+
+from evaluator.auditing.findings import Audit
+from evaluator.auditing.material import read_material
+from evaluator.auditing.overlap import overlap_findings
+from evaluator.auditing.power import power_findings
+from evaluator.auditing.tells import decoy_findings, label_findings
+from evaluator.scorer import Scorer
+from evaluator.tasks import TaskLike, load_task
+from schemas.gold import read_gold
+from schemas.task import Source
+
+
+def audit(
+    task: TaskLike | None = None,
+    *,
+    train: Source | None = None,
+    dev: Source | None = None,
+    test: Source | None = None,
+    gold: Source | None = None,
+) -> Audit:
+    """Look for leaks in all of the gold, and for limits in the part of it that ranks."""
+    task = load_task(task, train=train, dev=dev, test=test, gold=gold)
+    material = read_material(task)
+    whole = material.gold
+    ranking = read_gold(task) if any(phase.split for phase in task.phases) else whole
+    findings = (
+        *overlap_findings(material),
+        *label_findings(material),
+        *decoy_findings(material),
+        *power_findings(Scorer(task, ranking)),
+    )
+    decoys = len(whole.items) - len(whole)
+    return Audit(task.name, len(whole), decoys, findings, task.sample, task.notices + whole.notices)

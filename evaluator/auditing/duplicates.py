@@ -1,0 +1,97 @@
+"""Texts that are the same, or nearly."""
+
+from __future__ import annotations
+
+import html
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.feature_extraction.text import HashingVectorizer
+
+from schemas.arrays import Flags, Ints
+
+_NOISE = re.compile(r"https?://\S+|^\s*rt\b(?=\s*@)|(?<!\w)@\w+")
+# Chinese and Japanese have no spaces, and the vowel signs of Indic scripts are no word characters.
+_WORD = re.compile(r"[\u3040-\u9fff]|(?:[^\W\u3040-\u9fff]|[\u0900-\u0963\u0966-\u0e7f])+")
+_LEAST_OVERLAP = 0.6
+_FEWEST_FEATURES = 5
+_COMMON_SHARE, _COMMON_LEAST = 0.05, 10
+_BANDS, _BAND_SIZE = 32, 3
+_BATCH = 200_000
+
+
+def essence(text: str) -> str:
+    """A text's words, without case, signs, addresses and mentions; or else all that it has."""
+    plain = unicodedata.normalize("NFKC", html.unescape(text)).casefold()
+    return " ".join(_WORD.findall(_NOISE.sub(" ", plain))) or " ".join(plain.split())
+
+
+def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """Two numbers for each text: one shared by equal texts, and one by a family of similar ones.
+
+    Texts are similar where their words and pairs of words have a Jaccard index of 0.6 or more.
+    Those that over 5% of the texts have are left out, so a shared template counts for nothing.
+    The result does not depend on the texts' order.
+    """
+    essences = list(map(essence, texts))
+    distinct = sorted(set(essences))
+    number = {text: place for place, text in enumerate(distinct)}
+    equal = np.array([number[text] for text in essences], np.int64)
+    features = _features(distinct)
+    rich = np.flatnonzero(np.diff(features.indptr) >= _FEWEST_FEATURES)
+    first, second = rich[_similar_pairs(features[rich])]
+    return equal, linked(len(distinct), first, second)[equal]
+
+
+def linked(size: int, first: Ints, second: Ints) -> Ints:
+    """A number for each of ``size`` things, shared by those that a chain of pairs joins."""
+    graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), (size, size))
+    return connected_components(graph, directed=False)[1]
+
+
+def _features(essences: Sequence[str]) -> Any:
+    def words_and_pairs(text: str) -> list[str]:
+        words = text.split()
+        return words + list(map(" ".join, zip(words, words[1:], strict=False)))  # noqa: RUF007
+
+    hasher = HashingVectorizer(
+        analyzer=words_and_pairs, n_features=2**24, binary=True, norm=None, dtype=np.float32
+    )
+    matrix = hasher.transform(essences)
+    most = max(_COMMON_LEAST, _COMMON_SHARE * len(essences))
+    matrix.data[np.bincount(matrix.indices)[matrix.indices] > most] = 0
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _similar_pairs(features: Any) -> Ints:
+    """By MinHash. Only neighbours in a band's order are compared, so the work stays linear."""
+    size = features.shape[0]
+    if size < 2:
+        return np.zeros((2, 0), np.int64)
+    indices, starts = features.indices.astype(np.uint32), features.indptr[:-1]
+    draws = np.random.default_rng(0).integers(2**32, size=(_BANDS * _BAND_SIZE, 2), dtype=np.uint32)
+    hashes = np.array([np.minimum.reduceat((indices ^ b) * (a | 1), starts) for a, b in draws])
+    found = []
+    for band in range(0, len(hashes), _BAND_SIZE):
+        # The next band breaks ties, which brings the most alike together in a crowded bucket.
+        keys = hashes.take(range(band, band + 2 * _BAND_SIZE), axis=0, mode="wrap")
+        order = np.lexsort(keys[::-1])
+        ordered = keys[:_BAND_SIZE, order]
+        for gap in (1, 2):
+            same = np.flatnonzero((ordered[:, gap:] == ordered[:, :-gap]).all(axis=0))
+            ends = np.sort([order[same], order[same + gap]], axis=0)
+            found.append(ends[0] * size + ends[1])
+    pairs = np.array(np.divmod(np.unique(np.concatenate(found)), size))
+    batches = np.split(pairs, range(_BATCH, pairs.shape[1], _BATCH), axis=1)
+    return pairs[:, np.concatenate([_overlap_enough(features, *batch) for batch in batches])]
+
+
+def _overlap_enough(features: Any, first: Ints, second: Ints) -> Flags:
+    sizes, shared = np.diff(features.indptr), features[first].multiply(features[second]).getnnz(1)
+    return shared >= _LEAST_OVERLAP * (sizes[first] + sizes[second] - shared)

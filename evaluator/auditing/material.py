@@ -1,0 +1,69 @@
+"""All of a task's files that an audit looks at, read once."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from schemas.answers import Answers
+from schemas.arrays import Flags
+from schemas.errors import InputError
+from schemas.examples import read_examples
+from schemas.gold import Gold, read_gold
+from schemas.items import read_test
+from schemas.reading import Shape, read_table
+from schemas.task import Task
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A released file with answers. ``answers`` is None for a text task."""
+
+    role: str
+    ids: list[str]
+    texts: list[str]
+    answers: Answers | None
+
+
+@dataclass(frozen=True)
+class Material:
+    """``texts`` and ``columns`` cover every released test item, where the test file has them."""
+
+    task: Task
+    gold: Gold
+    texts: list[str] | None
+    columns: dict[str, list[str]]
+    labelled: list[Labelled]
+
+    @property
+    def is_decoy(self) -> Flags:
+        return ~np.isin(np.arange(len(self.gold.items)), self.gold.scored)
+
+
+def read_material(task: Task) -> Material:
+    """The gold of every split counts as scored."""
+    gold = read_gold(replace(task, phases=()))
+    texts, columns = None, {}
+    if "test" in task.files:
+        with suppress(InputError):
+            texts = read_test(task, texts=True).table.texts("text")
+        # An answer column in the test file is the plainest leak of all.
+        roles = [role for role in ("answer", "group") if role in task.columns]
+        for name in (*gold.items.table.others, *(n for r in roles for n in task.columns[r])):
+            with suppress(InputError):
+                alone = replace(task, columns={"id": task.columns["id"], "text": (name,)})
+                columns[name] = read_test(alone, texts=True).table.texts("text")
+    labelled = [_labelled(task, role) for role in ("train", "dev") if role in task.files]
+    return Material(task, gold, texts, columns, list(filter(None, labelled)))
+
+
+def _labelled(task: Task, role: str) -> Labelled | None:
+    if not task.is_text:
+        examples = read_examples(task, role)
+        return Labelled(role, examples.ids, examples.texts, examples.answers)
+    if task.factors:
+        return None
+    table = read_table(task.file(role), Shape(f"{role} set", task.columns, ("text",), ("id",)))
+    return Labelled(role, table.texts("id"), table.texts("text"), None)

@@ -1,0 +1,109 @@
+"""What in the test file gives away an item's label, or that it is a decoy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from evaluator.auditing import probes
+from evaluator.auditing.findings import Finding, Verdict
+from evaluator.auditing.material import Material
+from evaluator.auditing.probes import Evidence
+from schemas.answers import Answers
+from schemas.arrays import Flags, Ints
+from schemas.errors import quoted
+
+DECOY_AUC = 0.55
+_LABEL_AUC, _COLUMN_AUC = 0.6, 0.9
+_MOST_ITEMS, _MOST_TEXTS = 20_000, 10_000
+_NEW_IDS = "Give the test items random ids, as `evaluate release` does."
+_SHUFFLE = "Shuffle the test file, as `evaluate release` does."
+_BETTER_POOL = "Draw them from a larger pool of the same source and period, or use fewer."
+
+
+def label_findings(material: Material) -> Iterator[Finding]:
+    gold = material.gold
+    if not isinstance(gold.answers, Answers):
+        return
+    chosen = _at_most(_MOST_ITEMS, np.arange(len(gold)))
+    rows, labels = gold.scored[chosen], gold.answers.select(chosen).matrix()
+
+    def finding(check: str, what: str, views: Iterator[Ints], leak: float, remedy: str) -> Finding:
+        title, found = f"Labels from {what}", probes.probe(views, labels)
+        if found is None:
+            return Finding(check, title, "not checked", "too few items")
+        label = quoted(list(material.task.labels)[found.target])
+        if not found.sure or found.auc <= DECOY_AUC:
+            return Finding(check, title, "ok", "no clear sign", found.auc)
+        verdict: Verdict = "leak" if found.auc >= leak else "warning"
+        advice = f"the label {label} can be guessed from {what}. {remedy}"
+        return Finding(check, title, verdict, f"AUC {found.auc:.2f}", found.auc, advice)
+
+    if gold.items.ids is not None:
+        ids = gold.items.table.texts("id", rows)
+        yield finding("label_ids", "ids", probes.value_views(ids), _LABEL_AUC, _NEW_IDS)
+    # Without a test file, the gold's order is not the one that participants see.
+    if not gold.items.stand_in or gold.items.ids is None:
+        places = chain(probes.position_views(rows), [_previous(gold.scored, gold.answers)[chosen]])
+        yield finding("label_order", "row order", places, _LABEL_AUC, _SHUFFLE)
+    for name, cells in material.columns.items():
+        views = probes.value_views([cells[row] for row in rows])
+        remedy = "Remove the column from the test file, unless systems are meant to use it."
+        yield finding("label_column", f"the column {quoted(name)}", views, _COLUMN_AUC, remedy)
+
+
+def decoy_findings(material: Material) -> Iterator[Finding]:
+    everything = material.is_decoy
+    if min(everything.sum(), (~everything).sum()) < probes.FEWEST:
+        reason = "too few items" if everything.any() else "no decoys"
+        yield Finding("decoys", "Decoys", "not checked", reason)
+        return
+    rows = _some_of_each(everything, _MOST_ITEMS)
+    decoy = everything[rows]
+
+    def by(views: Iterator[Ints]) -> Evidence | None:
+        return probes.probe(views, decoy[:, None])
+
+    ids = material.gold.items.table.texts("id", rows)
+    yield _decoys("decoy_ids", "ids", by(probes.value_views(ids)), _NEW_IDS)
+    yield _decoys("decoy_order", "row order", by(probes.position_views(rows)), _SHUFFLE)
+    for name, cells in material.columns.items():
+        found = by(probes.value_views([cells[row] for row in rows]))
+        yield _decoys("decoy_column", f"the column {quoted(name)}", found, "Remove the column.")
+    if material.texts is not None:
+        sizes = probes.lengths(material.texts)[rows]
+        yield _decoys("decoy_length", "length", by(probes.number_views(sizes)), _BETTER_POOL)
+        rows = _some_of_each(everything, _MOST_TEXTS)
+        scores = probes.text_scores([material.texts[row] for row in rows], everything[rows])
+        found = probes.evidence(scores, everything[rows])
+        yield _decoys("decoy_text", "a text classifier", found, _BETTER_POOL)
+
+
+def _decoys(check: str, what: str, found: Evidence | None, remedy: str) -> Finding:
+    auc = found.auc if found else 0.5
+    title, measured = f"Decoys from {what}", f"AUC {auc:.2f}"
+    if found is None or auc <= DECOY_AUC:
+        return Finding(check, title, "ok", measured, auc)
+    if found.sure:
+        advice = f"decoys can be told from scored items by {what}. {remedy}"
+        return Finding(check, title, "leak", measured, auc, advice)
+    advice = (
+        f"{what} may tell decoys from scored items; with so few, it may also be chance. {remedy}"
+    )
+    return Finding(check, title, "warning", measured, auc, advice)
+
+
+def _previous(places: Ints, answers: Answers) -> Ints:
+    """The answer of the scored item before each one, which tells where answers come in runs."""
+    order = np.argsort(places)
+    return np.roll(answers.codes[order], 1)[np.argsort(order)].astype(np.int64)
+
+
+def _at_most(size: int, rows: Ints) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:size])
+
+
+def _some_of_each(side: Flags, size: int) -> Ints:
+    return np.concatenate([_at_most(size // 2, np.flatnonzero(each)) for each in (side, ~side)])

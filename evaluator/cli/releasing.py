@@ -1,0 +1,130 @@
+"""The commands that take a task from a labelled file to its participants."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import evaluator
+from evaluator.cli.common import PATH, Commands, task_options, tell
+from evaluator.cli.output import Output, output_options, text_or_json_option
+from evaluator.cli.results import take_task
+
+_task_option = click.option(
+    "--task", metavar="TASK", help="A task folder or a task file.  [default: ./task.yaml]"
+)
+_SIZE = click.FloatRange(0, 1e9)
+
+
+@click.command()
+@click.option("--from", "source", type=PATH, help="A labelled file to guess the task from.")
+@click.option("--like", metavar="TASK", help="A built-in task to start from.")
+@click.option("--text", metavar="COLUMN", help="The column of texts, if the guess is wrong.")
+@click.option("--answer", metavar="COLUMN", help="The column of answers, if the guess is wrong.")
+@click.option("--out", type=PATH, default="task.yaml", help="The task file, or its folder.")
+@text_or_json_option
+def init(format: str, **settings: Any) -> None:
+    """Write a first task file, and say what was guessed.
+
+    \b
+    Example:
+      evaluate init --from labelled.xlsx
+    """
+    if (settings["source"] is None) == (settings["like"] is None):
+        raise click.UsageError("Give either --from or --like.")
+    Output(format).emit(evaluator.init(**settings))
+
+
+@click.command()
+@click.option("--from", "source", type=PATH, required=True, help="All the labelled items.")
+@click.option("--decoys", type=PATH, help="Unlabelled texts to hide the scored items among.")
+@click.option(
+    "--test-size",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Rows in the test file, decoys included.  [default: as many decoys as scored items]",
+)
+@click.option(
+    "--scored", type=_SIZE, metavar="N", help="Items to score, or their share.  [default: 0.2]"
+)
+@click.option(
+    "--dev-size", type=_SIZE, metavar="N", help="Items for dev, or their share.  [default: 0.1]"
+)
+@click.option("--keep", metavar="COLUMN", multiple=True, help="A further column to release.")
+@click.option("--keep-ids", is_flag=True, help="Release the test items under their own ids.")
+@click.option("--force", is_flag=True, help="Replace an earlier release, and keep a copy of it.")
+@_task_option
+@text_or_json_option
+def release(format: str, **settings: Any) -> None:
+    """Split a labelled file, hide its test items among decoys, audit them and pack the kit.
+
+    The exit status is 1, and no kit is packed, if the audit finds a leak.
+
+    \b
+    Example:
+      evaluate release --from labelled.xlsx --decoys unlabelled.csv --test-size 10000
+    """
+    result = evaluator.release(progress=tell, **settings)
+    Output(format).emit(result)
+    raise click.exceptions.Exit(bool(result.audit.leaks))
+
+
+@click.command()
+@task_options("train", "dev", "test", "gold")
+@output_options
+def audit(output: Output, **settings: Any) -> None:
+    """Look for leaks in a task, and for what its test set is too small to measure.
+
+    The exit status is 1 if there is a leak. The findings are private.
+
+    \b
+    Example:
+      evaluate audit --task my-task
+    """
+    task = take_task(settings)
+    result = evaluator.audit(task)
+    output.emit(result, task.inputs)
+    raise click.exceptions.Exit(bool(result.leaks))
+
+
+@click.group(cls=Commands)
+def export() -> None:
+    """Pack a task for its participants or for another platform.
+
+    \b
+    Example:
+      evaluate export codabench --out bundle.zip
+    """
+
+
+@export.command()
+@_task_option
+@click.option("--out", type=PATH, help="The zip.  [default: kit.zip beside the task file]")
+def kit(task: str | None, out: Path | None) -> None:
+    """Pack the participants' kit again, as after a change to the task file.
+
+    \b
+    Example:
+      evaluate export kit
+    """
+    tell(f"Wrote {evaluator.export_kit(task, out)}.")
+
+
+@export.command()
+@_task_option
+@click.option("--out", type=PATH, required=True, help="The bundle, a zip.")
+@click.option("--terms", type=PATH, help="The terms that participants accept, in Markdown.")
+@click.option(
+    "--no-decoys", is_flag=True, help="Without a test file: every released item is scored."
+)
+@text_or_json_option
+def codabench(format: str, **settings: Any) -> None:
+    """Write a competition bundle for Codabench, with a scoring program that needs no installation.
+
+    \b
+    Example:
+      evaluate export codabench --out bundle.zip
+    """
+    Output(format).emit(evaluator.export_codabench(progress=tell, **settings))

@@ -1,0 +1,1 @@
+"""A task as a Codabench bundle."""

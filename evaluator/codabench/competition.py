@@ -1,0 +1,115 @@
+"""A task's rules as Codabench's competition.yaml, version 2."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from evaluator.codabench.packages import PYTHON
+from evaluator.metrics import title_of
+from schemas.errors import quoted, refusal
+from schemas.task import Phase, Task
+
+_SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
+_UNLIMITED = 0
+
+
+def phases_of(task: Task) -> tuple[Phase, ...]:
+    return task.phases or (Phase("evaluation"),)
+
+
+def splits_of(task: Task) -> list[str | None]:
+    """Each part of the gold that a phase scores is a task of its own on Codabench."""
+    return list(dict.fromkeys(phase.split for phase in phases_of(task)))
+
+
+def reference_folder(index: int) -> str:
+    return f"reference_data_{index + 1}" if index else "reference_data"
+
+
+def competition(task: Task, *, with_kit: bool) -> dict[str, Any]:
+    """Codabench shows a team the score of any run that it has scored, whatever else is hidden.
+
+    So where a phase is blind, it must score nothing until the organizer says so. And it has one
+    board for all phases, which is therefore hidden unless all of them may show it.
+    """
+    phases, splits = phases_of(task), splits_of(task)
+    feedback = {phase.feedback for phase in phases}
+    return {
+        "version": 2,
+        "title": (task.title or task.name)[:256],
+        "image": "logo.png",
+        "terms": "terms.md",
+        "pages": [{"title": "Overview", "file": "overview.md"}],
+        "docker_image": f"codalab/codalab-legacy:py{PYTHON.replace('.', '')}",
+        "auto_run_submissions": "none" not in feedback,
+        "can_participants_make_submissions_public": False,
+        "enable_detailed_results": False,
+        "make_programs_available": False,
+        "make_input_data_available": False,
+        "tasks": [
+            {
+                "index": index,
+                "name": f"{task.name[:200]} {index + 1}" if index else task.name[:200],
+                "description": "Checks a run and scores it.",
+                "scoring_program": "scoring_program",
+                "reference_data": reference_folder(index),
+            }
+            for index in range(len(splits))
+        ],
+        "phases": [
+            {
+                "index": index,
+                "name": phase.name[:256],
+                "description": "Official." if phase.official else "Unofficial.",
+                **times,
+                "tasks": [splits.index(phase.split)],
+                "max_submissions": phase.quota or _UNLIMITED,
+                "max_submissions_per_day": phase.daily_quota or _UNLIMITED,
+                "hide_output": phase.feedback == "none",
+                "hide_score_output": phase.feedback == "none",
+                **({"starting_kit": "starting_kit"} if with_kit else {}),
+            }
+            for index, (phase, times) in enumerate(zip(phases, _times(task, phases), strict=True))
+        ],
+        "leaderboards": [
+            {
+                "title": "Results",
+                "key": "results",
+                "primary_index": 0,
+                "submission_rule": "Force_Best",
+                "hidden": feedback != {"board"} or task.disclose != "names",
+                "columns": [
+                    {
+                        "title": title_of(name),
+                        "key": name,
+                        "index": index,
+                        "sorting": "desc",
+                        "precision": 4,
+                    }
+                    for index, name in enumerate(task.metrics)
+                ],
+            }
+        ],
+    }
+
+
+def _times(task: Task, phases: Sequence[Phase]) -> list[dict[str, str]]:
+    """In UTC and as text: Codabench drops an offset, and the time of day of a YAML timestamp.
+
+    A phase ends in its last second, which leaves the gap that Codabench wants before the next.
+    """
+    today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    found = []
+    for phase, following in zip(phases, [*phases[1:], None], strict=True):
+        closes = phase.closes or (following and following.opens)
+        opens = phase.opens or min(today, (closes or today + _DAY) - _DAY)
+        if following and not (closes and following.opens and opens < closes <= following.opens):
+            cause = f"phase {quoted(phase.name)} does not close before the next one opens"
+            raise refusal(
+                task.path, cause, "Codabench runs one at a time: give it a `closes` time."
+            )
+        moments = {"start": opens} | ({"end": closes - _SECOND} if closes else {})
+        found.append({key: f"{moment:%Y-%m-%d %H:%M:%S}" for key, moment in moments.items()})
+    return found

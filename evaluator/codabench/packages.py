@@ -1,0 +1,70 @@
+"""Our own code and the libraries that it needs, for a machine that has only Python."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import evaluator
+import schemas
+from schemas.errors import refusal
+from schemas.task import Task
+
+PYTHON = "3.12"
+_LIBRARIES = (
+    *("charset-normalizer", "jsonschema-rs", "lazy-loader", "numpy", "packaging", "pyarrow"),
+    *("python-calamine", "pyyaml", "threadpoolctl"),
+)
+_PLATFORMS = ("manylinux2014_x86_64", *(f"manylinux_2_{glibc}_x86_64" for glibc in range(17, 32)))
+_UNUSED_FOLDERS = {"__pycache__", "bin", "builtin", "include", "tests"}
+# Isolated, and without site packages: the image's own numpy must not be picked up.
+_METADATA = b"command: python3 -I -S $program/score.py $input $output\n"
+_LAUNCHER = f'''"""Checks and scores a run with sharedtask, which is in the folder lib."""
+
+import sys
+from pathlib import Path
+
+if "%d.%d" % sys.version_info[:2] != "{PYTHON}":
+    sys.exit("This program needs Python {PYTHON}. Please tell the organizers.")
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent / "lib"))
+
+from evaluator.codabench.program import main
+
+sys.exit(main(sys.argv[1:]))
+'''.encode()
+
+
+def program_files(task: Task) -> dict[str, bytes]:
+    """The libraries are the very versions that are installed here, so the scores are the same."""
+    names = (*_LIBRARIES, "rouge-score-rs") if task.is_text else _LIBRARIES
+    files = {"metadata": _METADATA, "score.py": _LAUNCHER}
+    with TemporaryDirectory() as folder:
+        _fetch([f"{name}=={version(name)}" for name in names], folder)
+        files |= _contents(Path(folder), "lib")
+    for package in (schemas, evaluator):
+        files |= _contents(Path(package.__path__[0]), f"lib/{package.__name__}")
+    return files
+
+
+def _fetch(requirements: list[str], folder: str) -> None:
+    options = f"--quiet --no-deps --no-compile --only-binary :all: --python-version {PYTHON}"
+    platforms = [f"--platform={name}" for name in _PLATFORMS]
+    command = [sys.executable, "-m", "pip", "install", "--target", folder, *options.split()]
+    done = subprocess.run([*command, *platforms, *requirements], capture_output=True, text=True)
+    if done.returncode:
+        reason = done.stderr.strip().rpartition("\n")[2]
+        cause = f"the scoring program's libraries cannot be fetched ({reason})"
+        raise refusal("pip", cause, "The export needs pip, and a package index in reach.")
+
+
+def _contents(folder: Path, prefix: str) -> dict[str, bytes]:
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return {
+        f"{prefix}/{path.as_posix()}": (folder / path).read_bytes()
+        for path in paths
+        if not _UNUSED_FOLDERS.intersection(path.parts) and "flight" not in path.name
+    }

@@ -1,0 +1,1 @@
+"""From one labelled file to a task that can be handed out."""

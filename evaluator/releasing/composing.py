@@ -1,0 +1,163 @@
+"""Which item goes into which file of a release, under which id."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evaluator.auditing.duplicates import duplicates
+from evaluator.releasing.decoys import choose_decoys
+from evaluator.releasing.formatting import evened
+from evaluator.releasing.secret import Secret
+from evaluator.releasing.sources import Lot, kept_role
+from evaluator.releasing.splitting import deal, units_of
+from schemas.arrays import Ints
+from schemas.errors import counted, quoted, refusal
+from schemas.task import Task
+
+Sheet = tuple[list[str], list[tuple[str, ...]]]
+"""A header and its rows."""
+
+_SCORED_SHARE, _DEV_SHARE = 0.2, 0.1
+_TRAIN, _DEV, _TEST = range(3)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A size below 1 is a share of the labelled items."""
+
+    test_size: int | None = None
+    scored: float | None = None
+    dev_size: float | None = None
+    keep: Sequence[str] = ()
+    keep_ids: bool = False
+
+
+def compose(
+    task: Task, lot: Lot, pool: Lot | None, plan: Plan, secret: Secret
+) -> tuple[dict[str, Sheet], list[str]]:
+    """The tables ``train``, ``dev``, ``test``, ``gold`` and ``ids``, and notices."""
+    notices: list[str] = []
+    if pool:
+        texts, unlabelled, notices = evened(lot.columns["text"], pool.columns["text"])
+        lot = replace(lot, columns=lot.columns | {"text": texts})
+        pool = replace(pool, columns=pool.columns | {"text": unlabelled})
+    sizes = _sizes(len(lot), plan, with_decoys=pool is not None)
+    families = duplicates(lot.columns["text"])[1]
+    units = units_of(families, lot.columns["group"])
+    # No decoy has a copy, so a text with one would be known to be scored. With groups, this rule
+    # would bar nearly all the large ones.
+    copied = (np.bincount(families)[families] > 1) & bool(pool) & ("group" not in task.columns)
+    parts = deal(units, lot.labels, sizes, secret.generator("split"), copied)
+    notices += _check_parts(lot, units, parts, sizes)
+    scored = np.flatnonzero(parts == _TEST)
+    decoys = np.zeros(0, np.int64)
+    if pool:
+        decoys = _decoys(lot, pool, scored, plan, secret, notices)
+    extras = list(map(kept_role, plan.keep))
+    names = {role: task.columns[role][0] for role in task.columns}
+    names |= dict(zip(extras, plan.keep, strict=True))
+
+    def sheet(roles: Sequence[str], items: Sequence[dict[str, str]]) -> Sheet:
+        header = [names.get(role, role) for role in roles]
+        return header, [tuple(item[role] for role in roles) for item in items]
+
+    sheets = {}
+    for role, part in (("train", _TRAIN), ("dev", _DEV)):
+        rows = secret.generator(role).permutation(np.flatnonzero(parts == part))
+        items = [_item(lot, row) for row in rows]
+        items = [item | {"id": item["id"] or f"{role}-{n}"} for n, item in enumerate(items, 1)]
+        sheets[role] = sheet(["id", *extras, "text", "answer"], items)
+    tested = _tested(lot, scored, "scored", plan, secret)
+    released = tested + (_tested(pool, decoys, "decoy", plan, secret) if pool else [])
+    _check_ids(released)
+    released = [released[n] for n in secret.generator("test").permutation(len(released))]
+    tested = [item for item in released if item["kind"] == "scored"]
+    splits = list(dict.fromkeys(phase.split for phase in task.phases if phase.split))
+    if splits:
+        rows = np.array([int(item["row"]) for item in tested])
+        shares = [len(each) for each in np.array_split(rows, len(splits))]
+        own_units = np.unique(units[rows], return_inverse=True)[1]
+        dealt = deal(own_units, [lot.labels[n] for n in rows], shares, secret.generator("splits"))
+        tested = [item | {"split": splits[n]} for item, n in zip(tested, dealt, strict=True)]
+    private = ["group"] * ("group" in task.columns) + ["split"] * bool(splits)
+    sheets["test"] = sheet(["id", *extras, "text"], released)
+    sheets["gold"] = sheet(["id", *private, "answer"], tested)
+    sheets["ids"] = sheet(["id", "kind", "original_id", "line"], released)
+    return {role: each for role, each in sheets.items() if each[1]}, notices
+
+
+def _sizes(total: int, plan: Plan, *, with_decoys: bool) -> tuple[int, int, int]:
+    def count(size: float) -> int:
+        return round(size * total if size < 1 else size)
+
+    scored = count(_SCORED_SHARE if plan.scored is None else plan.scored)
+    if plan.test_size and plan.scored is None:
+        scored = min(scored, plan.test_size // 2) if with_decoys else plan.test_size
+    if plan.test_size and (scored >= plan.test_size if with_decoys else scored != plan.test_size):
+        cause = f"{plan.test_size:,} test rows do not fit {counted(scored, 'scored item')}"
+        raise refusal("--test-size", cause, "It is their number plus that of the --decoys.")
+    dev = count(_DEV_SHARE if plan.dev_size is None else plan.dev_size)
+    if scored < 1 or dev < 0 or scored + dev > total:
+        cause = (
+            f"{counted(total, 'labelled item')} cannot give {scored:,} to score and {dev:,} for dev"
+        )
+        remedy = "Change --scored or --dev-size. For more test rows than that, add --decoys."
+        raise refusal("the sizes", cause, remedy)
+    return total - scored - dev, dev, scored
+
+
+def _check_parts(lot: Lot, units: Ints, parts: Ints, sizes: Sequence[int]) -> list[str]:
+    found = np.bincount(parts, minlength=len(sizes)).tolist()
+    ties = f"groups and duplicate texts tie up to {np.bincount(units).max():,} items together"
+    if not found[_TEST]:
+        cause = f"{ties}, and no such lot fits into {counted(sizes[_TEST], 'scored item')}"
+        raise refusal(lot.source, cause, "Raise --scored, or check the task's `group` column.")
+    if found == list(sizes):
+        return []
+    return [f"{found[_TEST]:,} items are scored and {found[_DEV]:,} are in dev, since {ties}."]
+
+
+def _decoys(
+    lot: Lot, pool: Lot, scored: Ints, plan: Plan, secret: Secret, notices: list[str]
+) -> Ints:
+    """A copy of a training text would be known for a decoy, and any two copies stand out."""
+    labelled, unlabelled = lot.columns["text"], pool.columns["text"]
+    families = duplicates(labelled + unlabelled)[1]
+    fresh = np.flatnonzero(~np.isin(families[len(lot) :], families[: len(lot)]))
+    fresh = fresh[np.sort(np.unique(families[len(lot) :][fresh], return_index=True)[1])]
+    if passed := len(pool) - len(fresh):
+        notices.append(
+            f"{pool.source}: {counted(passed, 'text')} passed over as near copies of others."
+        )
+    count = plan.test_size - len(scored) if plan.test_size else min(len(scored), len(fresh) // 2)
+    if not 0 < count <= len(fresh):
+        cause = f"it has {counted(len(fresh), 'usable text')}, and {max(count, 2):,} are needed"
+        raise refusal(pool.source, cause, "Add texts that are not labelled, or lower --test-size.")
+    texts = [unlabelled[row] for row in fresh]
+    return fresh[choose_decoys(labelled, scored, texts, count, secret.generator("decoys"))]
+
+
+def _item(lot: Lot, row: int) -> dict[str, str]:
+    return {role: cells[row] for role, cells in lot.columns.items()}
+
+
+def _tested(lot: Lot, rows: Ints, kind: str, plan: Plan, secret: Secret) -> list[dict[str, str]]:
+    items = []
+    for row in rows.tolist():
+        item, line = _item(lot, row), str(lot.lines[row])
+        # With the text in it, an id never passes to another item when a release is made again.
+        name = item["id"] if plan.keep_ids else secret.new_id(f"{kind} {line} {item['text']}")
+        marks = {"id": name, "original_id": item["id"], "kind": kind, "line": line, "row": str(row)}
+        items.append(item | marks)
+    return items
+
+
+def _check_ids(released: Sequence[dict[str, str]]) -> None:
+    name, count = Counter(item["id"] for item in released).most_common(1)[0]
+    if count > 1 or not name:
+        cause = f"two test items have the id {quoted(name)}" if name else "the items have no ids"
+        raise refusal("--keep-ids", cause, "Leave the option out, and they get random ones.")

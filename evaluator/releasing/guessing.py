@@ -1,0 +1,132 @@
+"""What a labelled file's columns are, and what kind of task they make."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from schemas.errors import quoted, refusal, suggestion
+from schemas.labels import folded, split_labels
+
+Columns = Mapping[str, Sequence[str]]
+
+_NAMES = {
+    "id": r"(\w+[ _-])?(id|uid|guid|idx|index)",
+    "text": r"(\w+[ _-])?(text|tweet|sentence|post|comment|review|body|content|document|article)",
+    "answer": r"(gold[ _-]?)?(labels?|class(es)?|categor(y|ies)|tags?|target|answer|sentiment"
+    r"|stance|gold|summary|references?)",
+    "group": r"(user|author|speaker|thread|conversation|group|patient)([ _-]?(id|name))?",
+}
+_TICKS = {"0", "1", "true", "false"}
+_WORDS_OF_A_SUMMARY = 4
+
+
+@dataclass(frozen=True)
+class Guessed:
+    """``roles`` lacks ``answer`` where each label has a 0/1 column. ``answers`` are label lists."""
+
+    kind: str
+    roles: dict[str, str]
+    answers: list[list[str]]
+    reason: str
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(label for answer in self.answers for label in answer)
+
+
+def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Guessed:
+    """``named`` has the roles that the user gave."""
+    roles = {role: _named(role, name, columns) for role, name in named.items() if name}
+
+    def free(role: str = "") -> list[str]:
+        left = [name for name in columns if name not in roles.values()]
+        return [name for name in left if not role or re.fullmatch(_NAMES[role], folded(name))]
+
+    def take(role: str, names: Sequence[str]) -> None:
+        if names:
+            roles.setdefault(role, names[0])
+
+    def variety(name: str) -> float:
+        return len(set(columns[name])) / len(columns[name])
+
+    take("answer", free("answer"))
+    take("group", [name for name in free("group") if variety(name) < 1])
+    take("id", sorted((name for name in free("id") if variety(name) > 0.5), key=variety)[::-1])
+    take("text", sorted(free("text") or free(), key=lambda name: -fmean(map(len, columns[name]))))
+    take("id", [n for n in free() if variety(n) == 1 and " " not in "".join(columns[n])])
+    ticks = [name for name in free() if set(map(folded, set(columns[name]))) <= _TICKS]
+    if "text" in roles and "answer" not in roles and len(ticks) > 1:
+        rows = zip(*(columns[name] for name in ticks), strict=True)
+        answers = [
+            [n for n, c in zip(ticks, row, strict=True) if folded(c) in ("1", "true")]
+            for row in rows
+        ]
+        return Guessed(_kind(answers, blank=True), roles, answers, "each label has a 0/1 column")
+    take("answer", sorted((n for n in free() if len(set(columns[n])) > 1), key=variety))
+    if not {"text", "answer"} <= roles.keys():
+        remedy = "Give it a header, and name the columns with --text and --answer."
+        raise refusal(source, "no column of texts and column of answers can be found", remedy)
+    name, cells = roles["answer"], columns[roles["answer"]]
+    if sum(folded(cell) == folded(name) for cell in cells) > 1:
+        raise refusal(
+            source, "the first row is an item, not a header", "Add a row of column names."
+        )
+    answers = _split(cells)
+    words = fmean(len(cell.split()) for cell in cells)
+    labels = {label for answer in answers for label in answer}
+    if words >= _WORDS_OF_A_SUMMARY and len(labels) > len(cells) / 2:
+        return Guessed("text", roles, [], f"the cells of {quoted(name)} are long and varied")
+    kind = _kind(answers, blank=False)
+    how = "some items have several labels" if kind == "multi-label" else "no item has two labels"
+    return Guessed(kind, roles, answers, how)
+
+
+def _named(role: str, name: str, columns: Columns) -> str:
+    spellings = {folded(column): column for column in columns}
+    if folded(name) not in spellings:
+        raise refusal(f"--{role}", f"there is no column {quoted(name)}", suggestion(name, columns))
+    return spellings[folded(name)]
+
+
+def _kind(answers: Sequence[Sequence[str]], *, blank: bool) -> str:
+    several = any(len(answer) > 1 or (blank and not answer) for answer in answers)
+    return "multi-label" if several else "single-label"
+
+
+def _split(cells: Sequence[str]) -> list[list[str]]:
+    """Each cell's labels, in their most frequent spelling.
+
+    A separator counts where what it separates also occurs alone, or in other company. So
+    "very good" and "arts, crafts" each stay one label.
+    """
+    counts = Counter(cells)
+    parts = {cell: [p for p in map(str.strip, split_labels(cell)) if p] for cell in counts}
+    listed = {cell: own for cell, own in parts.items() if cell[:1] in ("[", "{", "(")}
+    plain = {cell: [cell] if cell else [] for cell in counts} | listed
+    words = {cell: cell.split() for cell in counts}
+    chosen = parts if _separates(parts) else words if _separates(words, alone=True) else plain
+    spellings: dict[str, Counter[str]] = {}
+    for cell, own in chosen.items():
+        for part in own:
+            spellings.setdefault(folded(part), Counter())[part] += counts[cell]
+    usual = {
+        key: key if re.fullmatch(r"-?\d+", key) else seen.most_common(1)[0][0]
+        for key, seen in spellings.items()
+    }
+    answers = {
+        cell: list(dict.fromkeys(usual[folded(p)] for p in own)) for cell, own in chosen.items()
+    }
+    return [answers[cell] for cell in cells]
+
+
+def _separates(parts: Mapping[str, list[str]], *, alone: bool = False) -> bool:
+    lists = {tuple(map(folded, own)) for own in parts.values()}
+    uses = Counter(part for own in lists for part in own)
+    known = {own[0] for own in lists if len(own) == 1}
+    known |= set() if alone else {part for part, count in uses.items() if count > 1}
+    joined = [known.issuperset(own) for own in lists if len(own) > 1]
+    return bool(joined) and fmean(joined) >= 0.5

@@ -1,0 +1,242 @@
+"""The rules are those of Codabench 1.25's unpacker and compute worker."""
+
+import json
+import shlex
+import shutil
+import subprocess
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+import yaml
+from PIL import Image
+
+from evaluator import export_codabench, load_task, score
+from evaluator.codabench import bundle
+from evaluator.codabench.packages import program_files
+from submitter import make, pack
+from tests.build import make_task, make_text_task, refusal, table, write
+
+PHASES = [
+    {"name": "trial", "closes": "2027-07-01 23:59 AoE", "feedback": "board", "split": "a"},
+    {
+        "name": "final",
+        "closes": "2027-08-01 18:30 +02:00",
+        "quota": 3,
+        "daily_quota": 2,
+        "split": "b",
+    },
+    {"name": "later", "official": False, "feedback": "own", "split": "b"},
+]
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """The scoring program of a real export. A text task's has all the libraries."""
+    folder = tmp_path_factory.mktemp("bundle")
+    export_codabench("drug-summaries", folder / "bundle.zip")
+    ZipFile(folder / "bundle.zip").extractall(folder)
+    return folder / "scoring_program"
+
+
+@pytest.fixture(scope="module")
+def python(needs):
+    """A Python 3.12 with none of our packages."""
+    found = [shutil.which("python3.12"), *Path.home().glob(".pyenv/versions/3.12*/bin/python")]
+    runs = (subprocess.run([path, "-V"], capture_output=True) for path in filter(None, found))
+    working = [done.args[0] for done in runs if not done.returncode]
+    needs(working, "there is no python3.12")
+    return working[0]
+
+
+@pytest.fixture
+def export(monkeypatch):
+    """Export and unpack a task. Its program is left to the fixture above, which fetches it once."""
+    monkeypatch.setattr(bundle, "program_files", lambda task: {"metadata": b""})
+
+    def rules(task, **options):
+        export_codabench(task, "bundle.zip", **options)
+        shutil.rmtree("bundle", ignore_errors=True)
+        ZipFile("bundle.zip").extractall("bundle")
+        return yaml.safe_load(Path("bundle/competition.yaml").read_bytes())
+
+    return rules
+
+
+@pytest.fixture
+def submit(program, python, tmp_path):
+    """Run the program as the worker does, on an upload of these files."""
+
+    def run(files, reference="reference_data"):
+        for folder in ("input", "output"):
+            shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(Path("bundle", reference), "input/ref")
+        Path("input/res").mkdir()
+        Path("output").mkdir()
+        for name, content in files.items():
+            if isinstance(content, Path):
+                Path("input/res", name).symlink_to(content)
+            else:
+                write(f"input/res/{name}", content)
+        command = yaml.safe_load((program / "metadata").read_bytes())["command"]
+        for name in ("input", "output"):
+            command = command.replace(f"${name}", str(tmp_path / name))
+        first, *rest = shlex.split(command.replace("$program", str(program)))
+        assert first == "python3"
+        done = subprocess.run([python, *rest], cwd=program, env={}, capture_output=True, text=True)
+        scores = Path("output/scores.json")
+        return done, json.loads(scores.read_bytes()) if scores.exists() else None
+
+    return run
+
+
+def phased_task(**keys):
+    task = make_task(
+        "xxyy" * 2, decoys=["decoy"], phases=PHASES, metrics=["accuracy", "macro_f1"], **keys
+    )
+    cells = [f"{label},{split}" for label, split in zip("xxyy" * 2, "aaaabbbb", strict=True)]
+    write("private/gold.csv", table(cells, header="id,label,split"))
+    return task
+
+
+@pytest.mark.parametrize("enclosing", ["", "my run/"])
+@pytest.mark.parametrize("name", ["task3", "aisome", "drug-summaries"])
+def test_the_program_gives_our_scores_on_a_bare_python(export, submit, name, enclosing):
+    rules, task = export(name), load_task(name)
+    pack(task, make(task, "random").predictions, "run.zip")
+    files = {enclosing + task.run_file: ZipFile("run.zip").read(task.run_file)}
+    done, scores = submit(files | {"__MACOSX/._run.csv": "junk", ".DS_Store": "junk"})
+    ours = {k: v for k, v in score(task, "run.zip").metrics.items() if k not in task.criteria}
+    assert (done.returncode, done.stdout) == (0, "") and scores == ours, done.stderr
+    assert list(scores) == [column["key"] for column in rules["leaderboards"][0]["columns"]]
+    assert yaml.safe_load(Path("output/scores.txt").read_text()) == pytest.approx(ours, abs=1e-10)
+    assert sorted(path.name for path in Path("output").iterdir()) == ["scores.json", "scores.txt"]
+
+
+def test_the_program_reads_a_workbook_and_each_phase_scores_its_split(export, submit):
+    task = phased_task()
+    rules = export(task)
+    pack(task, [*"xxyy", *"xxxx", "x"], "run.xlsx")
+    references = [rules["tasks"][phase["tasks"][0]]["reference_data"] for phase in rules["phases"]]
+    found = [submit({"run.xlsx": Path("run.xlsx").read_bytes()}, each)[1] for each in references]
+    assert [scores["accuracy"] for scores in found] == [1, 0.5, 0.5]
+
+
+def test_an_invalid_run_fails_with_our_message_and_nothing_tells_of_the_gold(export, submit):
+    export(phased_task())
+    ids = [*(f"i{n}" for n in range(8)), "decoy"]
+    said = [
+        submit({"r.csv": table(answers, ids)})[0].stderr for answers in ("xxyyxxyyx", "yyxxyyxxx")
+    ]
+    assert said == ["The run is valid.\n"] * 2
+    lacking = [submit({"r.csv": table("x" * 8, rest)})[0].stderr for rest in (ids[1:], ids[:-1])]
+    assert lacking[0].replace('"i0"', '"decoy"') == lacking[1]
+    for files, message in [
+        ({"r.csv": table("q" * 9, ids)}, 'label "q" is not in this task'),
+        ({"a.csv": "", "b/c.csv": ""}, "several tables"),
+        ({}, "no table"),
+        ({"r.csv": Path("../ref/gold.csv")}, "no table"),
+    ]:
+        done, scores = submit(files)
+        assert (done.returncode, scores) == (1, None) and message in done.stderr
+    write("bundle/reference_data/gold.csv", "id,label,split\ni0,secret,a\n")
+    done, _ = submit({"r.csv": table("x" * 9, ids)})
+    assert done.returncode == 2 and "secret" not in done.stderr and "organizers" in done.stderr
+
+
+def test_the_program_is_our_own_code(program):
+    ours = Path(bundle.__file__).parents[1] / "scorer.py"
+    assert (program / "lib/evaluator/scorer.py").read_bytes() == ours.read_bytes()
+    assert not list(program.glob("lib/schemas/builtin")) and (program / "metadata").is_file()
+
+
+def test_the_bundle_follows_the_unpackers_rules(export):
+    rules = export(phased_task(title="A long title " * 30))
+    assert (
+        rules["version"] == 2 and isinstance(rules["version"], int) and len(rules["title"]) == 256
+    )
+    assert Image.open(BytesIO(Path("bundle", rules["image"]).read_bytes())).format == "PNG"
+    for name in (rules["terms"], *(page["file"] for page in rules["pages"])):
+        assert Path("bundle", name).read_text().strip()
+    assert all(page["title"] for page in rules["pages"])
+    assert rules["docker_image"] == "codalab/codalab-legacy:py312"
+    assert [task["index"] for task in rules["tasks"]] == [0, 1]
+    for task in rules["tasks"]:
+        assert task["name"] and Path("bundle", task["scoring_program"], "metadata").is_file()
+        assert load_task(Path("bundle", task["reference_data"])).labels
+    assert all(phase["name"] and phase["tasks"][0] in (0, 1) for phase in rules["phases"])
+    assert not any(phase.get("auto_migrate_to_this_phase") for phase in rules["phases"])
+    assert "gold" not in load_task(Path("bundle", rules["phases"][0]["starting_kit"])).files
+    (board,) = rules["leaderboards"]
+    assert len(board["title"]) <= 64 and len(board["key"]) <= 36
+    assert board["submission_rule"] == "Force_Best"
+    assert [column["index"] for column in board["columns"]] == [0, 1]
+    assert board["columns"][board["primary_index"]]["key"] == "accuracy"
+    for column in board["columns"]:
+        assert max(len(column["title"]), len(column["key"])) <= 36
+        assert (column["sorting"], column["precision"]) == ("desc", 4)
+
+
+def test_times_are_quoted_in_utc_with_a_second_between_phases(export):
+    trial, final, later = export(phased_task())["phases"]
+    assert (trial["end"], final["start"]) == ("2027-07-02 11:59:59", "2027-07-02 12:00:00")
+    assert (final["end"], later["start"]) == ("2027-08-01 16:30:59", "2027-08-01 16:31:00")
+    assert trial["start"] <= f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}" and "end" not in later
+    assert trial["start"] < trial["end"]
+
+
+def test_a_missing_quota_is_no_limit_and_not_codabenchs_default(export):
+    phases = export(phased_task())["phases"]
+    quotas = [(phase["max_submissions"], phase["max_submissions_per_day"]) for phase in phases]
+    assert quotas == [(0, 0), (3, 2), (0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("feedback", "disclose", "scored_at_once", "board"),
+    [
+        ("none", "names", False, False),
+        ("own", "names", True, False),
+        ("board", "names", True, True),
+        ("board", "own", True, False),
+    ],
+)
+def test_no_more_is_shown_than_every_phase_allows(
+    export, feedback, disclose, scored_at_once, board
+):
+    phases = [
+        {"name": "a", "closes": "2030-01-01 UTC", "feedback": "board"},
+        {"name": "b", "feedback": feedback},
+    ]
+    rules = export(make_task(phases=phases, disclose=disclose))
+    assert rules["auto_run_submissions"] == scored_at_once != rules["phases"][1]["hide_output"]
+    assert rules["phases"][1]["hide_score_output"] != scored_at_once
+    assert rules["leaderboards"][0]["hidden"] != board
+    assert not rules["make_programs_available"] and not rules["enable_detailed_results"]
+
+
+def test_what_codabench_cannot_run_is_refused(export):
+    assert "give it a `closes`" in refusal(export, make_task(phases=[{"name": "a"}, {"name": "b"}]))
+    overlapping = [
+        {"name": "a", "closes": "2030-02-01 UTC"},
+        {"name": "b", "opens": "2030-01-01 UTC"},
+    ]
+    assert "one at a time" in refusal(export, make_task(phases=overlapping))
+    assert "empty" in refusal(export, make_task(), terms=write("terms.md", " "))
+    assert "not in this task" in refusal(export, make_task("xq"))
+    assert "overwrite" in refusal(export_codabench, make_task(), "kit.zip")
+    rated = make_text_task(["a"], ["use"], ratings={"scale": [1, 5], "criteria": ["use"]})
+    assert "cannot compute ratings" in refusal(export, rated)
+
+
+def test_without_a_test_file_the_organizer_must_say_that_there_are_no_decoys(export):
+    task = make_task(test=False)
+    assert "--no-decoys" in refusal(export, task)
+    assert "starting_kit" not in export(task, no_decoys=True)["phases"][0]
+
+
+def test_a_failure_to_fetch_is_explained(monkeypatch):
+    for name, value in {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "."}.items():
+        monkeypatch.setenv(name, value)
+    assert "cannot be fetched" in refusal(program_files, make_task())
