@@ -19,7 +19,7 @@ from baselines.chat.zero_shot import read_reply
 from evaluator import load_task, score
 from schemas.labels import Vocabulary
 from submitter import augment, make
-from tests.build import make_training_task, refusal
+from tests.build import make_training_task, refusal, write_rows
 from tests.chat_server import completion
 
 KEY = "sk-secret-0123456789"
@@ -236,10 +236,12 @@ def real_server(hub):
 
 def test_zero_shot_and_paraphrasing_work_with_a_real_server(real_server):
     model, url = real_server
-    task = make_training_task(20, 3, 2, labels=["asthma", "vaccine"])
+    task = make_training_task(20, 2, 2, labels=["asthma", "vaccine"])
+    texts = ["My son has had asthma since he was two.", "I got the vaccine and my arm hurts."]
+    write_rows("dev.csv", "text,label", zip(texts, task.labels, strict=True))
     made = make(task, "zero-shot", model=model, settings={"server": url, "max_tokens": 8})
-    assert len(made.predictions) == 2 and made.dev.items == 3
+    assert len(made.predictions) == 2 and made.dev.items == 2
     settings = {"server": url, "chat.max_tokens": 60, "chat.temperature": 0}
     more = augment(task, ["dev-paraphrases"], chat_model=model, settings=settings)
-    assert more.counts["dev-paraphrases"] + more.dropped["dev-paraphrases"] == 3
+    assert more.counts["dev-paraphrases"] + more.dropped["dev-paraphrases"] == 2
     assert more.rows[-1]["written_by"] == model

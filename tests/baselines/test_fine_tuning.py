@@ -232,10 +232,32 @@ def test_wrong_models_and_settings_are_refused_with_their_cause(tiny):
         assert message in refusal(make, task, system, model=model, settings=settings)
 
 
+WITHOUT_THE_EXTRA = """
+import sys
+
+class Hidden:
+    def find_spec(name, path, target=None):
+        if name in ("accelerate", "openai", "torch", "transformers"):
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, Hidden)
+from submitter.cli import main
+main()
+"""
+
+
 def test_without_the_extra_the_error_gives_the_install_command():
-    code = "import sys; sys.modules['torch'] = None; from submitter.cli import main; main()"
     for system in ("encoder", "seq2seq", "zero-shot", "ensemble"):
-        command = [sys.executable, "-c", code, "make", "--task", "task5", "--system", system]
+        command = [
+            sys.executable,
+            "-c",
+            WITHOUT_THE_EXTRA,
+            "make",
+            "--task",
+            "task5",
+            "--system",
+            system,
+        ]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 1 and 'pip install "sharedtask[neural]"' in done.stderr
 
