@@ -20,20 +20,19 @@ from schemas.origins import Origin
 class Addition:
     """``dropped`` counts the paraphrases that were of no use."""
 
-    origin: Origin
     examples: Examples
     dropped: int = 0
 
 
 def whole_dev(dev: Examples) -> Addition:
-    return Addition(Origin.DEV, replace(dev, origins=[Origin.DEV] * len(dev)))
+    return Addition(replace(dev, origins=[Origin.DEV] * len(dev)))
 
 
 def errors(dev: Examples, model: Model) -> Addition:
     """The dev items that the model gets wrong, with their true labels."""
     right = np.equal(model.predict(dev.texts).answers.matrix(), dev.answers.matrix()).all(axis=1)
     wrong = dev.select(np.flatnonzero(~right))
-    return Addition(Origin.ERRORS, replace(wrong, origins=[Origin.ERRORS] * len(wrong)))
+    return Addition(replace(wrong, origins=[Origin.ERRORS] * len(wrong)))
 
 
 def paraphrases(
@@ -50,7 +49,7 @@ def paraphrases(
         paraphrase_of=[a or b for a, b in zip(kept.paraphrase_of, kept.texts, strict=True)],
         written_by=[chat.name] * len(kept),
     )
-    return Addition(origin, written, len(examples) - len(kept))
+    return Addition(written, len(examples) - len(kept))
 
 
 def neighbours(texts: Sequence[str], queries: Sequence[str], *, english: bool) -> Ints:

@@ -21,6 +21,8 @@ from schemas.task import Task
 
 _FILE = "ensemble.json"
 _ITEMS_OF_PRIOR = 10
+# So that the ensembles of an experiment, whose seeds are consecutive, share no member.
+_SEEDS_APART = 1_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def train(training: Training) -> Ensemble:
     members = []
     for number, (member, loaded) in enumerate(zip(lineup.members, saved, strict=True), 1):
         training.progress(f"Member {number} of {len(saved)}: {member.system.name}.")
-        own = replace(training, settings=member.settings, seed=training.seed + member.repeat)
+        seed = (training.seed + member.repeat * _SEEDS_APART) % 2**32
+        own = replace(training, settings=member.settings, seed=seed)
         members.append(loaded or Trained.of(member.system, own))
     weights = np.full(len(members), 1 / len(members))
     if not dev:
@@ -88,6 +91,9 @@ def _saved(member: Member, training: Training) -> Trained | None:
             raise refusal(member.model, cause, "Name a folder that --save-model wrote.")
         return None
     trained = load_trained(Path(str(name)), training.task, training.progress)
+    if trained.system is not member.system:
+        cause = f"this is a model of {trained.system.name}, not of {member.system.name}"
+        raise refusal(name, cause, "Put that name before the colon.")
     if training.dev and (trained.seen.spent_dev or trained.seen.has(training.dev.texts).any()):
         cause = "the model was trained on items that the ensemble is to be weighed and scored on"
         raise refusal(name, cause, "Let the ensemble train it, or name a dev set of other items.")

@@ -43,6 +43,8 @@ def with_members(
     ``encoder.epochs`` is a change for the members of one system alone.
     """
     passed = {name.replace("-", "_"): value for name, value in changes.items()}
+    if isinstance(passed.get("members"), list | tuple):
+        passed["members"] = ",".join(passed["members"])
     own = configured(settings, {n: passed.pop(n) for n in vars(settings) if n in passed})
     names = [name.strip() for name in own.members.split(",")]
     members, known = [], set(vars(own))

@@ -8,6 +8,7 @@ from hashlib import blake2b
 
 import numpy as np
 
+from baselines.cleaning import cleaned
 from schemas.arrays import Flags, Words
 from schemas.examples import Examples
 from schemas.labels import folded
@@ -19,7 +20,7 @@ _FEWEST_TO_SPLIT = 20
 
 @dataclass(frozen=True)
 class Seen:
-    """The training texts and those that they paraphrase, whatever their case and spacing.
+    """The training texts and those that they paraphrase, whatever their case, spacing and links.
 
     With ``spent_dev``, some were taken from the dev set. The rest of it is then no fair sample
     either: without a model's errors, it holds only easy items.
@@ -67,5 +68,5 @@ def without(examples: Examples, others: Examples) -> Examples:
 
 
 def _fingerprints(texts: Sequence[str]) -> Words:
-    digests = (blake2b(folded(text).encode(), digest_size=8).digest() for text in texts)
+    digests = (blake2b(folded(cleaned(text)).encode(), digest_size=8).digest() for text in texts)
     return np.frombuffer(b"".join(digests), "<u8")

@@ -39,6 +39,7 @@ def load_task(
         raise refusal("the task", cause, "Pass a Task, a built-in name or a path first.")
     if task is None and not Path("task.yaml").is_file():
         remedy = f"Name a folder, a task file or one of {listing(builtin_names())} with --task."
+        remedy += " `evaluate init` starts a new task."
         raise refusal("task.yaml", "there is none in this folder", remedy)
     loaded = task if isinstance(task, Task) else find_task(task or "task.yaml")
     if metric:

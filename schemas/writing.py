@@ -19,7 +19,7 @@ from schemas.items import Items
 from schemas.task import Task
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-_SHEET_ROWS = 1_048_575
+_SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
 def check_run_name(name: str) -> None:
@@ -91,6 +91,9 @@ def _workbook(table: list[tuple[object, ...]], name: str) -> bytes:
 
     if len(table) > _SHEET_ROWS:
         raise refusal(name, f"a sheet holds only {_SHEET_ROWS:,} rows", "Write a .csv instead.")
+    if any(len(str(cell)) > _SHEET_CELL for row in table for cell in row):
+        cause = f"a cell holds only {_SHEET_CELL:,} characters"
+        raise refusal(name, cause, "Write a .csv instead.")
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as workbook:
         sheet = workbook.add_worksheet()

@@ -27,7 +27,7 @@ from schemas.files import check_outputs, write_files
 from schemas.origins import ADDITIONS, Origin
 from schemas.task import Source, Task
 from schemas.writing import check_table_name, table_bytes
-from submitter.choosing import choose
+from submitter.choosing import Choice, choose
 from submitter.classifying import trainer
 
 _PARAPHRASING = ChatSettings(temperature=0.7, max_tokens=1_000)
@@ -71,18 +71,26 @@ class Augmenter:
         return augmentation.paraphrases(origin, originals, self.chat, self.seed, self.progress)
 
 
-def paraphrasing(
-    chat_model: str | None, settings: Mapping[str, Any] | None, system: str | None
-) -> tuple[ChatSettings, dict[str, Any]]:
-    """The paraphraser's settings, which start with ``chat.``, and those left for the system.
+def choose_both(
+    task: Task,
+    system: str | None,
+    preset: str | None,
+    model: str | PathLike[str] | None,
+    settings: Mapping[str, Any] | None,
+    chat_model: str | None,
+) -> tuple[Choice, ChatSettings]:
+    """The system, and the paraphraser, whose settings start with ``chat.``.
 
-    ``server`` is the paraphraser's, and also that of a system that chats.
+    ``server`` is the paraphraser's, and also that of any system or member that chats.
     """
     rest = dict(settings or {})
     own = {name[5:]: rest.pop(name) for name in list(rest) if name.startswith("chat.")}
-    if "server" in rest:
-        own = {"server": rest["server"] if system == "zero-shot" else rest.pop("server")} | own
-    return configured(_PARAPHRASING, own | ({"model": chat_model} if chat_model else {})), rest
+    server = {"server": rest.pop("server")} if "server" in rest else {}
+    choice = choose(task, system, preset, model, rest)
+    if any(each.nature == "prompted" for each in choice.systems):
+        choice = choose(task, system, preset, model, rest | server)
+    own = server | own | ({"model": chat_model} if chat_model else {})
+    return choice, configured(_PARAPHRASING, own)
 
 
 def addition_named(name: str, option: str) -> Origin:
@@ -94,7 +102,7 @@ def addition_named(name: str, option: str) -> Origin:
 def addition_notices(additions: Mapping[Origin, Addition]) -> list[str]:
     return [
         f"{origin}: {counted(len(each.examples), 'text')} model-written, with labels that nobody "
-        f"has checked; {each.dropped:,} dropped as empty, unchanged, cut short or refused."
+        f"has checked; {each.dropped:,} dropped as empty, unchanged or unusable."
         for origin, each in additions.items()
         if origin.model_written
     ]
@@ -152,8 +160,8 @@ def augment(
     if Origin.ERRORS not in origins and model:
         remedy = "Name the model that writes paraphrases with --chat-model."
         raise refusal("--model", "this names the model whose errors are added", remedy)
-    chat_settings, settings = paraphrasing(chat_model, settings, system)
-    choice, path = choose(task, system, preset, model, settings), Path(out) if out else None
+    choice, chat_settings = choose_both(task, system, preset, model, settings, chat_model)
+    path = Path(out) if out else None
     if path:
         check_table_name(path)
         check_outputs([path], task.inputs)

@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from baselines import System, find_system
+from baselines import SYSTEMS, System, find_system
 from baselines.saving import is_saved, saved_system
-from schemas.errors import refusal
+from schemas.errors import listing, quoted, refusal
 from schemas.task import Task
 
 
@@ -21,6 +21,11 @@ class Choice:
     system: System
     settings: Any
     saved: Path | None = None
+
+    @property
+    def systems(self) -> list[System]:
+        """The system and, if it is an ensemble, its members."""
+        return [self.system, *(member.system for member in getattr(self.settings, "members", ()))]
 
 
 def choose(
@@ -34,15 +39,23 @@ def choose(
     model = model or (None if task.is_text else changes.pop("model", None))
     if model and not task.is_text and is_saved(model):
         saved = find_system(task, saved_system(Path(model)))
-        # Given to an ensemble, a saved member takes the place of the member of its kind.
-        if system != "ensemble" or saved.name == "ensemble":
-            if system not in (None, saved.name):
-                raise refusal(model, f"this is a model of {saved.name}", "Leave out --system.")
-            if preset or changes:
-                cause = "a saved model has its own settings"
-                raise refusal(model, cause, "Leave out the others, or train again.")
-            return Choice(saved, None, Path(model))
+        if system == "ensemble" and saved.name != "ensemble":
+            remedy = f"To make it a member, use --set members={saved.name}:{model},linear."
+            raise refusal(model, f"this is a model of {saved.name}", remedy)
+        if system not in (None, saved.name):
+            raise refusal(model, f"this is a model of {saved.name}", "Leave out --system.")
+        if preset or changes:
+            cause = "a saved model has its own settings, and is not trained further"
+            raise refusal(model, cause, f"Leave out {listing([*changes] or ['--preset'])}.")
+        return Choice(saved, None, Path(model))
     chosen = find_system(task, system, preset)
+    if not task.is_text and chosen.nature == "quick":
+        for name in changes:
+            if others := [
+                s.name for s in SYSTEMS.values() if s.classifier and name in vars(s.settings)
+            ]:
+                cause = f"{chosen.name} has no setting {quoted(name)}"
+                raise refusal("--system", cause, f"Add --system {' or '.join(others)}.")
     if not model:
         return Choice(chosen, chosen.configure(preset, changes))
     if task.is_text and chosen.loader:

@@ -74,7 +74,11 @@ def unseen_dev(task: Task, seen: Seen) -> tuple[Examples | None, list[str]]:
     if len(unseen) == len(dev):
         return dev, list(dev.notices)
     shared = counted(len(dev) - len(unseen), "dev text")
-    return unseen, [*dev.notices, f"The dev score leaves out {shared} that the training set has."]
+    notice = (
+        f"The dev score leaves out {shared} that the training set has. "
+        "If those were added for being hard, the rest gives too high a score."
+    )
+    return unseen, [*dev.notices, notice]
 
 
 def answer(

@@ -16,7 +16,6 @@ from evaluator.result import Result, subject
 from evaluator.statistics.intervals import TAIL, Interval, difference_interval
 from evaluator.tables import Column, Row, Table
 from schemas.answers import Answers
-from schemas.errors import counted
 from schemas.task import Task
 from submitter.making import Made
 
@@ -149,8 +148,6 @@ class Experiment(Result):
         title = f"{made.system} on {subject(task.name, task.sample)}: {scored}"
         notes = ["No run was trained on these items, or on paraphrases of them."]
         notes += made.dev.caveats if made.dev else ()
-        if self.folder:
-            notes.append(f"Wrote {counted(len(self.trials), 'run')} to {self.folder}.")
         return Table("runs", title, columns, tuple(rows), tuple(notes))
 
     def _sets(self) -> Table:

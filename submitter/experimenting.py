@@ -17,14 +17,13 @@ from baselines.seen import Seen, hold_out, without
 from evaluator.parallel import Progress, silent
 from evaluator.publishing.folders import check_folder, file_names, write_folder
 from evaluator.tasks import TaskLike
-from schemas.errors import quoted, refusal, suggestion
+from schemas.errors import counted, quoted, refusal, suggestion
 from schemas.examples import Examples, read_examples
 from schemas.items import read_test
 from schemas.origins import ADDITIONS, Origin
 from schemas.task import Source, Task
 from schemas.writing import table_bytes
-from submitter.augmenting import Augmenter, addition_notices, classification_task, paraphrasing
-from submitter.choosing import choose
+from submitter.augmenting import Augmenter, addition_notices, choose_both, classification_task
 from submitter.classifying import answer, trainer, unseen_dev
 from submitter.experiment_tables import Experiment, Trial, compare_sets
 from submitter.making import finished
@@ -56,11 +55,19 @@ def experiment(
     A set is ``train`` or a file, and after each ``+`` an addition or another file.
     """
     task = classification_task(task, "experiment", train=train, dev=dev, test=test)
-    chat_settings, settings = paraphrasing(chat_model, settings, system)
-    choice, folder = choose(task, system, preset, model, settings), Path(runs) if runs else None
-    if choice.saved or seeds < 1:
-        raise refusal("experiment", "there is nothing to train", "Name no saved model, and a seed.")
+    choice, chat_settings = choose_both(task, system, preset, model, settings, chat_model)
+    folder = Path(runs) if runs else None
     named = [sets] if isinstance(sets, str) else sets
+    if choice.saved:
+        raise refusal(choice.saved, "a saved model is not trained again", "Name a pretrained one.")
+    if not (isinstance(seeds, int) and seeds > 0):
+        raise refusal(
+            "seeds", "this is not a number of runs", "Give 1 or more, and the first `seed`."
+        )
+    if not all(isinstance(name, str) for name in named):
+        raise refusal(
+            "sets", "a set is named by a text", 'Write it as "train+errors" or "more.csv".'
+        )
     usual = _USUAL_SETS if "dev" in task.files else _USUAL_SETS[:1]
     parts = {name: _parts(name) for name in named or usual}
     every = list(dict.fromkeys(part for own in parts.values() for part in own))
@@ -69,11 +76,15 @@ def experiment(
     inputs = (*task.inputs, *sources)
     if folder:
         check_folder(folder, (path.name for path in folder.glob("*")), "runs", inputs, "--runs")
-    items = read_test(task, texts=True)
     material: dict[Part, Examples] = {path: read_examples(task, "train", path) for path in sources}
     material[Origin.TRAIN] = read_examples(task, "train")
     notices = [notice for each in material.values() for notice in each.notices]
     scored, held_out = _scored_items(task, material, bool(origins), seed, notices)
+    if "test" not in task.files:
+        notices.append("There is no test file, so no run is written.")
+        rows = [{task.columns["id"][0]: "1", task.columns["text"][0]: scored.texts[0]}]
+        task, folder = replace(task, files={**task.files, "test": rows}), None
+    items = read_test(task, texts=True)
     material = {part: without(examples, scored) for part, examples in material.items()}
     with kept_until_done() as checkpoints:
         own = material[Origin.TRAIN]
@@ -108,6 +119,7 @@ def experiment(
         if folder and is_leader():
             contents = {path.name: content for path, content in files.items()}
             write_folder(folder, contents | {"runs.csv": _listed(trials)}, "runs", inputs)
+            progress(f"Wrote {counted(len(trials), 'run')} to {folder}.")
     notices += [*addition_notices(additions), *(n for each in trials for n in each.made.notices)]
     comparisons = compare_sets(task, scored.answers, trials, seed)
     return Experiment(task, tuple(trials), comparisons, folder, tuple(dict.fromkeys(notices)))

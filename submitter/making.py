@@ -153,8 +153,7 @@ def _predict(
 
 def _check_saving(task: Task, choice: Choice, path: Path, inputs: tuple[Path, ...]) -> None:
     """A fault here must show before the training, not after it."""
-    members = [member.system for member in getattr(choice.settings, "members", ())]
-    for system in (choice.system, *members):
+    for system in choice.systems:
         if not system.loader:
             cause = f"{system.name} has no model to save or load"
             raise refusal("--save-model", cause, "Leave it out.")

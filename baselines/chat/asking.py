@@ -6,7 +6,7 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -24,11 +24,15 @@ _THOUGHTS = re.compile(r"^.*</think>|<think>.*", re.DOTALL)
 
 @dataclass(frozen=True)
 class Request:
-    """``choices`` are the only good replies or, with ``several``, their parts between commas."""
+    """``choices`` are the only good replies or, with ``several``, their parts between commas.
+
+    ``seed`` tells one draw from another, where the temperature is above 0.
+    """
 
     instruction: str
     choices: tuple[str, ...] = ()
     several: bool = False
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,8 @@ def ask(
 ) -> list[Reply]:
     """The replies in order. Each is stored as it arrives, so a failure loses none of the others."""
     settings = chat.settings
-    draw = None if settings.temperature == 0 else seed
-    common = cache_key(
-        chat.identity, vars(request), settings.temperature, settings.max_tokens, draw
-    )
+    request = replace(request, seed=None if settings.temperature == 0 else seed)
+    common = cache_key(chat.identity, vars(request), settings.temperature, settings.max_tokens)
     keys = {text: cache_key(common, text) for text in texts}
     with closing(_open_cache()) as cache:
         replies = {
@@ -90,9 +92,10 @@ def ask(
                 row = keys[text], reply.text, reply.cut
                 cache.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", row)
             pace.advance(1, f"Reply {number:,} of {len(new):,}")
-    if replies and not any(reply.text for reply in replies.values()):
+    empty = sum(not reply.text for reply in replies.values())
+    if empty > len(replies) / 2:
         remedy = "Check the model. One that thinks first needs a larger --max-tokens."
-        raise refusal(chat.name, "every reply was empty", remedy)
+        raise refusal(chat.name, f"{empty:,} of {len(replies):,} replies were empty", remedy)
     return [replies[text] for text in texts]
 
 

@@ -16,15 +16,16 @@ from transformers import AutoModelForCausalLM
 from baselines.cache import model_identity
 from baselines.chat.asking import Reply, Request
 from baselines.chat.settings import ChatSettings
-from baselines.neural.hardware import hardware
+from baselines.neural.hardware import hardware, within_memory
 from baselines.neural.pretrained import load_tokenizer, load_weights, most_tokens, quietly
 from baselines.neural.tokens import prediction_batches
 from schemas.errors import quoted, refusal
 
 Tokens = tuple[int, ...]
 
-_CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-_GPU_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_GIGABYTES = 12
 _BATCH_TOKENS = 12_000
 
 
@@ -35,21 +36,23 @@ class LocalModel:
 
     def __init__(self, settings: ChatSettings) -> None:
         self.settings = settings
-        self._source = settings.model or (_CPU_MODEL if hardware().on_cpu else _GPU_MODEL)
+        self._source = settings.model or (_LARGE if hardware().gigabytes >= _GIGABYTES else _SMALL)
         folder = Path(self._source)
         self.name = folder.resolve().name if folder.is_dir() else self._source
         self.identity = model_identity(self._source)
         self._tokenizer = load_tokenizer(self._source)
         if not self._tokenizer.chat_template:
-            remedy = f"Name one that was tuned on instructions, such as {_CPU_MODEL}."
+            remedy = f"Name one that was tuned on instructions, such as {_SMALL}."
             raise refusal(self._source, "this is not a chat model", remedy)
 
     @cached_property
+    @within_memory()
     def _model(self) -> Any:
         model = load_weights(AutoModelForCausalLM, self._source, hardware().precision)
         return model.to(hardware().device)
 
     def replies(self, request: Request, texts: Sequence[str]) -> Iterator[tuple[str, Reply]]:
+        torch.manual_seed(request.seed or 0)
         prompts = [self._prompt(request.instruction, text) for text in texts]
         room = most_tokens(self._model, self._tokenizer)
         for text, prompt in zip(texts, prompts, strict=True):
@@ -60,7 +63,7 @@ class LocalModel:
         shared = [*same[:-1], False].index(False)
         with torch.inference_mode():
             start = torch.tensor([prompts[0][:shared]], device=hardware().device)
-            memory = self._model.base_model(start).past_key_values if shared else None
+            memory = self._model.base_model(start).cache if shared else None
         for numbers in prediction_batches(list(map(len, prompts)), _BATCH_TOKENS):
             replies = self._generate(request, [prompts[n] for n in numbers], shared, memory)
             yield from zip((texts[n] for n in numbers), replies, strict=True)
@@ -82,6 +85,7 @@ class LocalModel:
             # Some models have no system role.
             return applied(("user", f"{instruction}\n\n{text}"))
 
+    @within_memory()
     @torch.inference_mode()
     def _generate(
         self, request: Request, prompts: list[list[int]], shared: int, memory: Any

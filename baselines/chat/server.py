@@ -88,7 +88,11 @@ class Server:
                 **options,
             ).choices
             content = (choice.message.content or "").encode(errors="replace").decode()
-            return Reply(self._without_key(content), choice.finish_reason == "length")
+            reason = str(choice.finish_reason)
+        # A gateway reports with status 200 that the model behind it failed.
+        if reason in ("error", "abort"):
+            raise refusal(self._url, f"the model failed on {quoted(text)}", _AGAIN)
+        return Reply(self._without_key(content), reason == "length")
 
     def _only_model(self) -> str:
         with self._explained("the request for its models"):

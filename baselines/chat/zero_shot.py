@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,8 @@ _LEAD = re.compile(
 )
 _PARTS = re.compile(r"[,;]|\band\b")
 _BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
-_REMARK = re.compile(r"(:|\s[-\u2013\u2014(]|\.\s|\u2014).*", re.DOTALL)
+_REMARK = re.compile(r":|\s[-\u2013(]|\.\s|\u2014")
+_DENIAL = re.compile(r"(no|false|0|(does )?not appl\w+)(\s*[,.;(-].*)?", re.IGNORECASE)
 _DECORATION = " \t*`'\".[]{}\u201c\u201d"
 
 
@@ -94,17 +97,21 @@ def read_reply(reply: str, vocabulary: Vocabulary, *, empty: bool) -> int | None
         return answer
     lines = _LEAD.sub("", plain, count=1).strip().split("\n\n")[0].splitlines()
     for line in lines if vocabulary.several else lines[:1]:
-        bare = _BULLET.sub("", line) if vocabulary.several else line
-        named = _exactly(bare, vocabulary) or _exactly(_REMARK.sub("", bare), vocabulary)
-        if not named and vocabulary.several:
-            for part in _PARTS.split(_REMARK.sub("", bare)):
-                named |= _exactly(part, vocabulary)
-        answer |= named
+        bare = _BULLET.sub("", line)
+        head, *remark = _REMARK.split(bare, maxsplit=1)
+        parts = _PARTS.split(head) if vocabulary.several else [head]
+        first = _exactly(line, vocabulary) or _exactly(bare, vocabulary)
+        first = first or _exactly(head, vocabulary) or _exactly(parts[0], vocabulary)
+        if not first:
+            break
+        if not (remark and _DENIAL.fullmatch(remark[0].strip(_DECORATION + "()"))):
+            answer |= reduce(or_, (_exactly(part, vocabulary) for part in parts), first)
     return answer or None
 
 
 def _exactly(text: str, vocabulary: Vocabulary) -> int:
-    for spelling in (text.strip(), text.strip(_DECORATION)):
+    bare = text.strip(_DECORATION)
+    for spelling in (text.strip(), bare, *(re.sub("[ _-]", sign, bare) for sign in " _-")):
         with suppress(AnswerError):
             return vocabulary.read(spelling)
     return 0

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import atexit
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -15,7 +15,8 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 
 from baselines.neural.settings import Precision
-from schemas.errors import counted
+from baselines.processes import process_count
+from schemas.errors import counted, refusal
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -79,10 +80,26 @@ class Hardware:
         return [shares[n % self.processes][n // self.processes] for n in range(len(items))]
 
 
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Only CUDA has an error of its own for this."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not any(words in str(error) for words in ("out of memory", "can't allocate memory")):
+            raise
+        remedy = "Name a smaller model or, in training, lower --batch-size or --max-tokens."
+        raise refusal(str(hardware()), "the memory ran out", remedy) from None
+
+
 @cache
 def hardware() -> Hardware:
+    # Apple's GPU cannot be shared between processes.
+    usable = torch.accelerator.is_available() and not (
+        torch.mps.is_available() and process_count() > 1
+    )
     # One process may wait long for another, which downloads a model or trains a linear one.
-    state = PartialState(cpu=not torch.accelerator.is_available(), timeout=timedelta(hours=2))
+    state = PartialState(cpu=not usable, timeout=timedelta(hours=2))
     if state.num_processes > 1:
         atexit.register(state.destroy_process_group)
     device = torch.device("cpu") if state.device.type == "cpu" else state.device

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from baselines.guess import Guess
-from baselines.neural.hardware import hardware
+from baselines.neural.hardware import hardware, within_memory
 from baselines.neural.pretrained import load_tokenizer, load_weights, quietly
 from baselines.neural.settings import FineTuning
 from baselines.neural.tokens import padded, prediction_batches, tokenize
@@ -26,7 +26,7 @@ from schemas.examples import Examples
 from schemas.task import Task
 
 _FILE = "fine-tuned.json"
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1_500, 16_000
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1_500, 8_000
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Network(torch.nn.Module, ABC):
             return found
 
         self.eval()
-        with torch.inference_mode(), machine.computing_in(self.settings.precision):
+        with within_memory(), torch.inference_mode(), machine.computing_in(self.settings.precision):
             outputs = np.concatenate(machine.shared_out(run, batches))
         return outputs[np.argsort(np.concatenate(batches))]
 
@@ -149,4 +149,5 @@ def load_fine_tuned(kind: type[Network], folder: Path, task: Task, progress: Pro
     backbone = load_weights(kind.auto, str(folder))
     network = kind(task, backbone, load_tokenizer(str(folder)), settings)
     network.from_json(content["head"])
-    return FineTuned(network.to(machine.device), content["history"], progress)
+    with within_memory():
+        return FineTuned(network.to(machine.device), content["history"], progress)

@@ -23,7 +23,7 @@ _REMEDY = (
 def quietly() -> Iterator[None]:
     """Without transformers' reports on weights, of which a replaced head always makes one."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(logging.log_levels["error"])
     hook = logging.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
     try:
         yield

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,14 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from baselines.cleaning import cleaned
 from baselines.neural.settings import FineTuning
 from schemas.arrays import Ints
 
-_ADDRESS = re.compile(r"https?://\S+")
-_MENTIONS = re.compile(r"(?<!\w)(@\w+)(?:\s+@\w+)+")
 _LONGEST_TOKEN = 50
 _CHUNK = 10_000
 _JITTER = 0.08
+_MOST_ITEMS = 128
 
 
 def tokenize(tokenizer: Any, texts: Sequence[str], settings: FineTuning) -> list[Tensor]:
@@ -31,7 +30,7 @@ def tokenize(tokenizer: Any, texts: Sequence[str], settings: FineTuning) -> list
         chunk = texts[start : start + _CHUNK]
         chunk = [t if len(t) <= 2 * reach else f"{t[:reach]} {t[-reach:]}" for t in chunk]
         if settings.clean:
-            chunk = [_MENTIONS.sub(r"\1", _ADDRESS.sub("url", text)) for text in chunk]
+            chunk = list(map(cleaned, chunk))
         for ids in tokenizer(chunk, return_attention_mask=False, verbose=False)["input_ids"]:
             kept = ids if len(ids) <= most else ids[:head] + ids[-tail:]
             rows.append(torch.tensor(kept or [0], dtype=torch.int32))
@@ -60,6 +59,6 @@ def prediction_batches(lengths: Sequence[int], tokens: int) -> list[Ints]:
     order = np.argsort(lengths, kind="stable")[::-1]
     batches: list[Ints] = []
     while len(order):
-        batch, order = np.split(order, [max(1, tokens // lengths[order[0]])])
+        batch, order = np.split(order, [min(max(1, tokens // lengths[order[0]]), _MOST_ITEMS)])
         batches.append(batch)
     return batches

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from math import ceil
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from torch import Tensor
 from baselines.cache import model_identity
 from baselines.decision import merit
 from baselines.neural import recipe
-from baselines.neural.hardware import hardware
+from baselines.neural.hardware import hardware, within_memory
 from baselines.neural.network import FineTuned, Network
 from baselines.neural.pretrained import freeze, load_config, load_tokenizer, load_weights
 from baselines.neural.stepping import Stepper
@@ -24,7 +25,7 @@ from baselines.neural.tokens import tokenize
 from baselines.pace import Pace
 from baselines.system import Training
 from evaluator.tasks import load_task
-from schemas.errors import counted, refusal
+from schemas.errors import counted
 
 _PREDICTION_COST = 0.35
 
@@ -34,6 +35,7 @@ class State:
     """How far training has come. ``best`` and ``outputs`` are the best epoch's, on dev."""
 
     step: int = 0
+    losses: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     best_epoch: int = 0
     best: dict[str, Tensor] = field(default_factory=dict)
@@ -43,12 +45,9 @@ class State:
 def fine_tune(kind: type[Network], training: Training) -> FineTuned:
     task = load_task(training.task, metric=training.settings.choose_by)
     training = replace(training, task=task)
-    try:
+    with within_memory():
         network, rows = _prepared(kind, training)
         state = _trained(network, rows, training)
-    except torch.OutOfMemoryError:
-        remedy = "Lower --batch-size or --max-tokens, or name a smaller model."
-        raise refusal(str(hardware()), "the memory ran out", remedy) from None
     network.load_state_dict(state.best, strict=False)
     known = {}
     if training.dev:
@@ -96,17 +95,19 @@ def _trained(network: Network, rows: list[Tensor], training: Training) -> State:
     )
     if state.step:
         tell(f"Going on from the checkpoint at step {state.step:,}.")
+    elif training.checkpoints:
+        tell("If this is stopped, the same command goes on from its last checkpoint.")
     dev_work = _PREDICTION_COST * len(training.dev or ()) * stepper.lengths.mean()
     work = (stepper.total - state.step) * stepper.lengths.sum() / stepper.per_epoch
-    pace, losses = Pace(work + dev_work * (epochs - state.step // stepper.per_epoch), tell), []
+    pace = Pace(work + dev_work * (epochs - state.step // stepper.per_epoch), tell)
     for step, items in stepper.batches(state.step):
-        losses.append(stepper.take(step, items))
+        state.losses.append(stepper.take(step, items))
         state.step, epoch = step + 1, step // stepper.per_epoch + 1
         done = stepper.lengths[items].sum()
         if state.step % stepper.per_epoch == 0 or state.step == stepper.total:
             score = _end_epoch(network, state, epoch, training)
-            tell(f"Epoch {epoch} of {epochs}: loss {sum(losses) / len(losses):.4f}{score}.")
-            done, losses = done + dev_work, []
+            tell(f"Epoch {epoch} of {epochs}: loss {fmean(state.losses):.4f}{score}.")
+            done, state.losses = done + dev_work, []
         checkpoint.keep(state)
         pace.advance(done, f"Step {state.step:,} of {stepper.total:,}")
     if training.dev and epochs > 1:
@@ -181,6 +182,9 @@ class _Checkpoint:
                 os.fsync(file.fileno())
             draft.replace(self._path)
         except (OSError, RuntimeError) as error:
+            # Interrupted while it writes, torch raises an error of its own.
+            if isinstance(error.__context__, KeyboardInterrupt):
+                raise error.__context__ from None
             self._training.progress(f"No checkpoint could be written to {draft.parent}: {error}")
         finally:
             draft.unlink(missing_ok=True)

@@ -16,8 +16,9 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from schemas.arrays import Flags, Ints
 
 _NOISE = re.compile(r"https?://\S+|^\s*rt\b(?=\s*@)|(?<!\w)@\w+")
-# Chinese and Japanese have no spaces, and the vowel signs of Indic scripts are no word characters.
-_WORD = re.compile(r"[\u3040-\u9fff]|(?:[^\W\u3040-\u9fff]|[\u0900-\u0963\u0966-\u0e7f])+")
+# Chinese, Japanese and Thai have no spaces, and Indic vowel signs are no word characters.
+_UNSPACED = "\\u0e00-\\u0e7f\\u3040-\\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _LEAST_OVERLAP = 0.6
 _FEWEST_FEATURES = 5
 _COMMON_SHARE, _COMMON_LEAST = 0.05, 10

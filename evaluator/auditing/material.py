@@ -12,6 +12,7 @@ from schemas.arrays import Flags
 from schemas.errors import InputError
 from schemas.examples import read_examples
 from schemas.gold import Gold, read_gold
+from schemas.ids import index_ids
 from schemas.items import read_test
 from schemas.reading import Shape, read_table
 from schemas.task import Task
@@ -49,14 +50,22 @@ def read_material(task: Task) -> Material:
     if "test" in task.files:
         with suppress(InputError):
             texts = read_test(task, texts=True).table.texts("text")
-        # An answer column in the test file is the plainest leak of all.
-        roles = [role for role in ("answer", "group") if role in task.columns]
-        for name in (*gold.items.table.others, *(n for r in roles for n in task.columns[r])):
-            with suppress(InputError):
-                alone = replace(task, columns={"id": task.columns["id"], "text": (name,)})
-                columns[name] = read_test(alone, texts=True).table.texts("text")
+        columns = _columns(task, gold)
     labelled = [_labelled(task, role) for role in ("train", "dev") if role in task.files]
     return Material(task, gold, texts, columns, list(filter(None, labelled)))
+
+
+def _columns(task: Task, gold: Gold) -> dict[str, list[str]]:
+    """The test file's columns other than the id and the text."""
+    if gold.items.ids is None:
+        return {}
+    roles = {role: task.columns[role] for role in ("answer", "group") if role in task.columns}
+    others = {f"column {name}": (name,) for name in gold.items.table.others}
+    shape = Shape("test set", others | dict(task.columns), ("id",), (*roles, *others))
+    table = read_table(task.file("test"), shape)
+    rows = index_ids(table.columns["id"]).locate(gold.items.ids)
+    found = {names[0]: table.texts(role, rows) for role, names in (roles | others).items()}
+    return {name: cells for name, cells in found.items() if any(cells)}
 
 
 def _labelled(task: Task, role: str) -> Labelled | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evaluator.auditing.findings import Finding
+from evaluator.auditing.findings import Finding, Verdict
 from evaluator.metrics import Pairs
 from evaluator.scorer import Scorer
 from evaluator.statistics.intervals import difference_interval
@@ -56,7 +56,7 @@ def _rare_labels(answers: Answers) -> Finding:
         f"fewer than {_FEWEST_OF_A_LABEL} scored items have {listing(rare)}, so one answer moves "
         "such a label's score a lot. Score more items, merge labels, or set `average_over`."
     )
-    verdict = "warning" if rare else "ok"
+    verdict: Verdict = "warning" if rare else "ok"
     measured = counted(len(rare), "label")
     return Finding(
         "rare", "Labels too rare to score", verdict, measured, len(rare), advice if rare else ""

@@ -7,9 +7,11 @@ puts an item that has the secret property above one that has not, so 0.5 is gues
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtri
@@ -29,6 +31,7 @@ _EXTRA_SPREAD = 1.4
 _MOST_TARGETS = 30
 _PRIOR_ITEMS = 5
 _TOKEN = r"[^\W\u3040-\u9fff]+|\s{2,}|[^\S ]| ?\S"
+_WORD = r"[@#&]?[^\W\u3040-\u9fff]+|\S"
 _HEAD, _TAIL = 1_500, 500
 
 
@@ -110,6 +113,24 @@ def text_scores(texts: Sequence[str], truth: Flags, folds: int = _FOLDS) -> Floa
         model = LogisticRegression(solver="liblinear", class_weight="balanced", tol=0.01)
         scores[~rest] = model.fit(matrix[rest], truth[rest]).decision_function(matrix[~rest])
     return scores
+
+
+def one_sided_words(texts: Sequence[str], side: Flags) -> dict[str, float]:
+    """Words that only one side has, too often for chance, with the share of it that has them."""
+    inside, outside = (
+        Counter(word for text in compress(texts, own) for word in set(re.findall(_WORD, text)))
+        for own in (side, ~side)
+    )
+    tries = max(1, sum(count >= FEWEST for count in (inside + outside).values()))
+    found = {
+        word: count / size
+        for own, other, size in ((inside, outside, side.sum()), (outside, inside, (~side).sum()))
+        for word, count in own.items()
+        if count >= FEWEST
+        and word not in other
+        and (size / len(side)) ** count < _FALSE_ALARMS / tries
+    }
+    return dict(sorted(found.items(), key=lambda pair: (-pair[1], pair[0])))
 
 
 def lengths(texts: Sequence[str]) -> Ints:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 
 from evaluator.auditing import probes
+from evaluator.auditing.duplicates import essence
 from evaluator.auditing.findings import Finding, Verdict
 from evaluator.auditing.material import Material
 from evaluator.auditing.probes import Evidence
 from schemas.answers import Answers
 from schemas.arrays import Flags, Ints
-from schemas.errors import quoted
+from schemas.coded import encode
+from schemas.errors import counted, listing, quoted
 
 DECOY_AUC = 0.55
 _LABEL_AUC, _COLUMN_AUC = 0.6, 0.9
@@ -26,6 +30,7 @@ _BETTER_POOL = "Draw them from a larger pool of the same source and period, or u
 def label_findings(material: Material) -> Iterator[Finding]:
     gold = material.gold
     if not isinstance(gold.answers, Answers):
+        yield from _reference_findings(material)
         return
     chosen = _at_most(_MOST_ITEMS, np.arange(len(gold)))
     rows, labels = gold.scored[chosen], gold.answers.select(chosen).matrix()
@@ -43,14 +48,15 @@ def label_findings(material: Material) -> Iterator[Finding]:
 
     if gold.items.ids is not None:
         ids = gold.items.table.texts("id", rows)
-        yield finding("label_ids", "ids", probes.value_views(ids), _LABEL_AUC, _NEW_IDS)
+        views: Iterator[Ints] = chain(probes.value_views(ids), _nearest_labelled(material, ids))
+        yield finding("label_ids", "ids", views, _LABEL_AUC, _NEW_IDS)
     # Without a test file, the gold's order is not the one that participants see.
     if not gold.items.stand_in or gold.items.ids is None:
         places = chain(probes.position_views(rows), [_previous(gold.scored, gold.answers)[chosen]])
         yield finding("label_order", "row order", places, _LABEL_AUC, _SHUFFLE)
     for name, cells in material.columns.items():
         views = probes.value_views([cells[row] for row in rows])
-        remedy = "Remove the column from the test file, unless systems are meant to use it."
+        remedy = "Remove it from the test file, unless systems are meant to use it."
         yield finding("label_column", f"the column {quoted(name)}", views, _COLUMN_AUC, remedy)
 
 
@@ -67,7 +73,9 @@ def decoy_findings(material: Material) -> Iterator[Finding]:
         return probes.probe(views, decoy[:, None])
 
     ids = material.gold.items.table.texts("id", rows)
-    yield _decoys("decoy_ids", "ids", by(probes.value_views(ids)), _NEW_IDS)
+    known = {name for part in material.labelled for name in part.ids}
+    reused = np.array([name in known for name in ids], np.int64)
+    yield _decoys("decoy_ids", "ids", by(chain(probes.value_views(ids), [reused])), _NEW_IDS)
     yield _decoys("decoy_order", "row order", by(probes.position_views(rows)), _SHUFFLE)
     for name, cells in material.columns.items():
         found = by(probes.value_views([cells[row] for row in rows]))
@@ -75,7 +83,11 @@ def decoy_findings(material: Material) -> Iterator[Finding]:
     if material.texts is not None:
         sizes = probes.lengths(material.texts)[rows]
         yield _decoys("decoy_length", "length", by(probes.number_views(sizes)), _BETTER_POOL)
+        copies = by(iter([_copies(material, material.texts)[rows]]))
+        remedy = "Use texts that are in no other file, and each only once."
+        yield _decoys("decoy_copies", "copies of a text", copies, remedy)
         rows = _some_of_each(everything, _MOST_TEXTS)
+        yield _marks([material.texts[row] for row in rows], everything[rows])
         scores = probes.text_scores([material.texts[row] for row in rows], everything[rows])
         found = probes.evidence(scores, everything[rows])
         yield _decoys("decoy_text", "a text classifier", found, _BETTER_POOL)
@@ -86,6 +98,8 @@ def _decoys(check: str, what: str, found: Evidence | None, remedy: str) -> Findi
     title, measured = f"Decoys from {what}", f"AUC {auc:.2f}"
     if found is None or auc <= DECOY_AUC:
         return Finding(check, title, "ok", measured, auc)
+    if not found.sure and remedy != _BETTER_POOL:
+        return Finding(check, title, "ok", "no clear sign", auc)
     if found.sure:
         advice = f"decoys can be told from scored items by {what}. {remedy}"
         return Finding(check, title, "leak", measured, auc, advice)
@@ -93,6 +107,62 @@ def _decoys(check: str, what: str, found: Evidence | None, remedy: str) -> Findi
         f"{what} may tell decoys from scored items; with so few, it may also be chance. {remedy}"
     )
     return Finding(check, title, "warning", measured, auc, advice)
+
+
+def _marks(texts: list[str], decoy: Flags) -> Finding:
+    """A rare mark hardly moves an AUC, but it is certain for each item that has it."""
+    title, marks = "Decoys from a word that one side lacks", probes.one_sided_words(texts, decoy)
+    if not marks:
+        return Finding("decoy_words", title, "ok", "0 words", 0)
+    share = max(marks.values())
+    advice = (
+        f"only decoys or only scored items have {listing(list(map(quoted, marks)))}. Clean both "
+        "kinds of text in the same way, and draw them from the same source."
+    )
+    verdict: Verdict = "leak" if share > 2 * (DECOY_AUC - 0.5) else "warning"
+    return Finding("decoy_words", title, verdict, counted(len(marks), "word"), len(marks), advice)
+
+
+def _reference_findings(material: Material) -> Iterator[Finding]:
+    gold = material.gold
+    for name, cells in material.columns.items():
+        items = zip(gold.scored, gold.answers.values(), strict=True)
+        held = sum(
+            any(essence(r) in essence(cells[n]) for r in each.references) for n, each in items
+        )
+        leak = held > len(gold) / 2
+        advice = f"the column {quoted(name)} holds the references. Remove it from the test file."
+        yield Finding(
+            "label_column",
+            f"References in the column {quoted(name)}",
+            "leak" if leak else "ok",
+            f"{held:,} of {len(gold):,}",
+            held,
+            advice if leak else "",
+        )
+
+
+def _nearest_labelled(material: Material, ids: list[str]) -> Iterator[Ints]:
+    """The answers of the released items whose ids come just before and after each of these."""
+    known = sorted(
+        ((len(name), name), answer)
+        for part in material.labelled
+        if part.answers
+        for name, answer in zip(part.ids, part.answers.values(), strict=True)
+        if name
+    )
+    if known:
+        codes = encode([answer for _, answer in known])[1].astype(np.int64)
+        places = np.array([bisect_left(known, ((len(name), name), 0)) for name in ids])
+        yield from (codes.take(places + step, mode="clip") for step in (-1, 0))
+
+
+def _copies(material: Material, texts: list[str]) -> Ints:
+    """For each test text, whether train or dev has it, and whether the test file has it twice."""
+    released = {essence(text) for part in material.labelled for text in part.texts}
+    essences = list(map(essence, texts))
+    counts = Counter(essences)
+    return np.array([2 * (each in released) + (counts[each] > 1) for each in essences], np.int64)
 
 
 def _previous(places: Ints, answers: Answers) -> Ints:

@@ -12,7 +12,7 @@ from evaluator.auditing.duplicates import duplicates
 from evaluator.releasing.decoys import choose_decoys
 from evaluator.releasing.formatting import evened
 from evaluator.releasing.secret import Secret
-from evaluator.releasing.sources import Lot, kept_role
+from evaluator.releasing.sources import Lot, kept_roles
 from evaluator.releasing.splitting import deal, units_of
 from schemas.arrays import Ints
 from schemas.errors import counted, quoted, refusal
@@ -22,7 +22,7 @@ Sheet = tuple[list[str], list[tuple[str, ...]]]
 """A header and its rows."""
 
 _SCORED_SHARE, _DEV_SHARE = 0.2, 0.1
-_TRAIN, _DEV, _TEST = range(3)
+_TRAIN, _DEV, _TEST, _LEFT_OUT = range(4)
 
 
 @dataclass(frozen=True)
@@ -48,18 +48,14 @@ def compose(
     sizes = _sizes(len(lot), plan, with_decoys=pool is not None)
     families = duplicates(lot.columns["text"])[1]
     units = units_of(families, lot.columns["group"])
-    # No decoy has a copy, so a text with one would be known to be scored. With groups, this rule
-    # would bar nearly all the large ones.
-    copied = (np.bincount(families)[families] > 1) & bool(pool) & ("group" not in task.columns)
-    parts = deal(units, lot.labels, sizes, secret.generator("split"), copied)
-    notices += _check_parts(lot, units, parts, sizes)
+    parts = _parts(lot, families if pool else np.arange(len(lot)), units, sizes, secret, notices)
     scored = np.flatnonzero(parts == _TEST)
-    decoys = np.zeros(0, np.int64)
+    decoys: Ints = np.zeros(0, np.int64)
     if pool:
         decoys = _decoys(lot, pool, scored, plan, secret, notices)
-    extras = list(map(kept_role, plan.keep))
+    extras = kept_roles(task, plan.keep)
     names = {role: task.columns[role][0] for role in task.columns}
-    names |= dict(zip(extras, plan.keep, strict=True))
+    names |= extras
 
     def sheet(roles: Sequence[str], items: Sequence[dict[str, str]]) -> Sheet:
         header = [names.get(role, role) for role in roles]
@@ -73,15 +69,17 @@ def compose(
         sheets[role] = sheet(["id", *extras, "text", "answer"], items)
     tested = _tested(lot, scored, "scored", plan, secret)
     released = tested + (_tested(pool, decoys, "decoy", plan, secret) if pool else [])
-    _check_ids(released)
+    _check_ids([item["id"] for item in released], sheets)
     released = [released[n] for n in secret.generator("test").permutation(len(released))]
     tested = [item for item in released if item["kind"] == "scored"]
     splits = list(dict.fromkeys(phase.split for phase in task.phases if phase.split))
     if splits:
         rows = np.array([int(item["row"]) for item in tested])
         shares = [len(each) for each in np.array_split(rows, len(splits))]
-        own_units = np.unique(units[rows], return_inverse=True)[1]
-        dealt = deal(own_units, [lot.labels[n] for n in rows], shares, secret.generator("splits"))
+        dealt = deal(units[rows], [lot.labels[n] for n in rows], shares, secret.generator("splits"))
+        if len(set(dealt.tolist())) < len(splits):
+            cause = "there are too few scored items or groups to give each phase's split some"
+            raise refusal(task.path, cause, "Raise --scored.")
         tested = [item | {"split": splits[n]} for item, n in zip(tested, dealt, strict=True)]
     private = ["group"] * ("group" in task.columns) + ["split"] * bool(splits)
     sheets["test"] = sheet(["id", *extras, "text"], released)
@@ -110,15 +108,33 @@ def _sizes(total: int, plan: Plan, *, with_decoys: bool) -> tuple[int, int, int]
     return total - scored - dev, dev, scored
 
 
-def _check_parts(lot: Lot, units: Ints, parts: Ints, sizes: Sequence[int]) -> list[str]:
-    found = np.bincount(parts, minlength=len(sizes)).tolist()
-    ties = f"groups and duplicate texts tie up to {np.bincount(units).max():,} items together"
+def _parts(
+    lot: Lot, families: Ints, units: Ints, sizes: Sequence[int], secret: Secret, notices: list[str]
+) -> Ints:
+    """Each item's part. The first of a family is dealt out, and its copies follow it.
+
+    But they are not scored: no decoy has a copy, so a text with one would be known for scored.
+    """
+    _, firsts, family = np.unique(families, return_index=True, return_inverse=True)
+    _, dev, scored = sizes
+    if dev + scored > len(firsts):
+        cause = f"without its near copies it has only {counted(len(firsts), 'text')}"
+        raise refusal(lot.source, cause, "Lower --scored and --dev-size.")
+    room, labels = (len(firsts) - dev - scored, dev, scored), [lot.labels[row] for row in firsts]
+    dealt = deal(units[firsts], labels, room, secret.generator("split"))
+    found = np.bincount(dealt, minlength=len(room)).tolist()
+    ties = f"groups and near copies tie up to {np.bincount(units).max():,} items together"
     if not found[_TEST]:
-        cause = f"{ties}, and no such lot fits into {counted(sizes[_TEST], 'scored item')}"
+        cause = f"{ties}, and no such lot fits into {counted(scored, 'scored item')}"
         raise refusal(lot.source, cause, "Raise --scored, or check the task's `group` column.")
-    if found == list(sizes):
-        return []
-    return [f"{found[_TEST]:,} items are scored and {found[_DEV]:,} are in dev, since {ties}."]
+    if found != list(room):
+        notices.append(f"{found[_TEST]:,} items are scored and {found[_DEV]:,} in dev: {ties}.")
+    parts = dealt[family]
+    copies = (parts == _TEST) & (firsts[family] != np.arange(len(lot)))
+    if copies.any():
+        left_out = counted(int(copies.sum()), "near copy", "near copies")
+        notices.append(f"The release leaves out {left_out} of scored texts, which would mark them.")
+    return np.where(copies, _LEFT_OUT, parts)
 
 
 def _decoys(
@@ -136,7 +152,9 @@ def _decoys(
     count = plan.test_size - len(scored) if plan.test_size else min(len(scored), len(fresh) // 2)
     if not 0 < count <= len(fresh):
         cause = f"it has {counted(len(fresh), 'usable text')}, and {max(count, 2):,} are needed"
-        raise refusal(pool.source, cause, "Add texts that are not labelled, or lower --test-size.")
+        raise refusal(
+            pool.source, cause, "Near copies of labelled texts or of one another do not count."
+        )
     texts = [unlabelled[row] for row in fresh]
     return fresh[choose_decoys(labelled, scored, texts, count, secret.generator("decoys"))]
 
@@ -156,8 +174,10 @@ def _tested(lot: Lot, rows: Ints, kind: str, plan: Plan, secret: Secret) -> list
     return items
 
 
-def _check_ids(released: Sequence[dict[str, str]]) -> None:
-    name, count = Counter(item["id"] for item in released).most_common(1)[0]
-    if count > 1 or not name:
-        cause = f"two test items have the id {quoted(name)}" if name else "the items have no ids"
+def _check_ids(tested: Sequence[str], others: dict[str, Sheet]) -> None:
+    """A test id that train or dev has too would be known for a decoy's."""
+    labelled = (row[0] for _, rows in others.values() for row in rows)
+    name, count = Counter([*tested, *labelled]).most_common(1)[0]
+    if count > 1 or not all(tested):
+        cause = f"two items have the id {quoted(name)}" if all(tested) else "the items have no ids"
         raise refusal("--keep-ids", cause, "Leave the option out, and they get random ones.")

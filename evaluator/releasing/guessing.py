@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from schemas.errors import quoted, refusal, suggestion
+from schemas.errors import listing, quoted, refusal, suggestion
 from schemas.labels import folded, split_labels
 
 Columns = Mapping[str, Sequence[str]]
@@ -16,11 +16,11 @@ Columns = Mapping[str, Sequence[str]]
 _NAMES = {
     "id": r"(\w+[ _-])?(id|uid|guid|idx|index)",
     "text": r"(\w+[ _-])?(text|tweet|sentence|post|comment|review|body|content|document|article)",
-    "answer": r"(gold[ _-]?)?(labels?|class(es)?|categor(y|ies)|tags?|target|answer|sentiment"
-    r"|stance|gold|summary|references?)",
+    "answer": r"(.*[\W_])?(labels?|class(es)?|categor(y|ies)|tags?|target|answer|sentiment|stance"
+    r"|gold|summary|references?)([\W_].*)?",
     "group": r"(user|author|speaker|thread|conversation|group|patient)([ _-]?(id|name))?",
 }
-_TICKS = {"0", "1", "true", "false"}
+_TICKS = {"", "0", "1", "true", "false"}
 _WORDS_OF_A_SUMMARY = 4
 
 
@@ -53,7 +53,10 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
     def variety(name: str) -> float:
         return len(set(columns[name])) / len(columns[name])
 
-    take("answer", free("answer"))
+    if len(roles) == 2 and roles["text"] == roles["answer"]:
+        raise refusal("--answer", "this is also the column of texts", "Name another one.")
+    if len(free("answer")) == 1:
+        take("answer", free("answer"))
     take("group", [name for name in free("group") if variety(name) < 1])
     take("id", sorted((name for name in free("id") if variety(name) > 0.5), key=variety)[::-1])
     take("text", sorted(free("text") or free(), key=lambda name: -fmean(map(len, columns[name]))))
@@ -66,7 +69,12 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
             for row in rows
         ]
         return Guessed(_kind(answers, blank=True), roles, answers, "each label has a 0/1 column")
-    take("answer", sorted((n for n in free() if len(set(columns[n])) > 1), key=variety))
+    filled = [n for n in free() if sum(map(bool, columns[n])) > len(columns[n]) / 2]
+    candidates = free("answer") or [name for name in filled if len(set(columns[name])) > 1]
+    if "answer" not in roles and len(candidates) > 1:
+        cause = f"{listing(list(map(quoted, candidates)))} could each hold the answers"
+        raise refusal(source, cause, "Name the column with --answer.")
+    take("answer", candidates)
     if not {"text", "answer"} <= roles.keys():
         remedy = "Give it a header, and name the columns with --text and --answer."
         raise refusal(source, "no column of texts and column of answers can be found", remedy)
@@ -76,7 +84,7 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
             source, "the first row is an item, not a header", "Add a row of column names."
         )
     answers = _split(cells)
-    words = fmean(len(cell.split()) for cell in cells)
+    words = fmean(len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|\S+", cell)) for cell in cells)
     labels = {label for answer in answers for label in answer}
     if words >= _WORDS_OF_A_SUMMARY and len(labels) > len(cells) / 2:
         return Guessed("text", roles, [], f"the cells of {quoted(name)} are long and varied")

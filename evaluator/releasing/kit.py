@@ -47,6 +47,8 @@ def export_kit(task: TaskLike | None = None, out: str | PathLike[str] | None = N
 def kit_files(task: Task) -> dict[str, bytes]:
     items = read_test(task)
     _check_public(task)
+    if items.table.others or "group" in task.columns:
+        _check_columns(task)
     names, files = copied_files(task, _PUBLIC_FILES)
     example = f"example/{task.run_file}"
     files |= {
@@ -97,6 +99,18 @@ def _check_public(task: Task) -> None:
         return
     if any(table.texts("answer")):
         raise refusal(table.source, "the test file has answers in it", "Remove their column.")
+
+
+def _check_columns(task: Task) -> None:
+    """A further column of the test file may be the gold, or a decoy's mark, by another name."""
+    from evaluator.auditing.material import read_material
+    from evaluator.auditing.tells import decoy_findings, label_findings
+
+    if "gold" not in task.files or not (material := read_material(task)).columns:
+        return
+    for finding in (*label_findings(material), *decoy_findings(material)):
+        if finding.verdict == "leak" and finding.check in ("label_column", "decoy_column"):
+            raise refusal(task.files["test"], finding.advice)
 
 
 def _with_answers(task: Task) -> Shape:

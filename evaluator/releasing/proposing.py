@@ -80,7 +80,8 @@ def init(
         columns = {column: cells for column, cells in columns.items() if any(cells)}
         guessed = guess(table.source, columns, {"text": text, "answer": answer})
         if len(guessed.counts) > _MOST_LABELS or (guessed.answers and len(guessed.counts) < 2):
-            cause = f"its answers hold {counted(len(guessed.counts), 'different label')}"
+            column = quoted(guessed.roles.get("answer", ""))
+            cause = f"the column {column} has {counted(len(guessed.counts), 'different label')}"
             raise refusal(table.source, cause, "Name the column of labels with --answer.")
         content = "\n".join(_lines(name, guessed, guesses)) + "\n" + _PHASES
         notices = [*table.notices, *_doubts(guessed)]
@@ -150,14 +151,17 @@ def _lines(name: str, guessed: Guessed, guesses: list[tuple[str, str, str]]) -> 
 def _doubts(guessed: Guessed) -> Iterator[str]:
     counts = guessed.counts
     common = [label for label, count in counts.most_common(100) if count >= 20]
-    for label in [label for label, count in counts.items() if count < 3][:100]:
+    rare = [label for label, count in counts.items() if count < 3]
+    for label in rare[:100]:
         for meant in get_close_matches(label, common, n=1, cutoff=0.8):
             yield (
                 f"The label {quoted(label)} may be a slip for {quoted(meant)}. If so, move it from "
                 f"`labels` to `aliases: {{{_scalar(label)}: {_scalar(meant)}}}`."
             )
-    if guessed.kind == "single-label" and (blank := guessed.answers.count([])):
-        yield f"There is no label on {counted(blank, 'row')}. Label or remove such rows."
+    if rare:
+        yield f"Hardly any item has {listing(list(map(quoted, rare)))}. Remove what is no label."
+    if blank := guessed.answers.count([]):
+        yield f"There is no label on {counted(blank, 'row')}. Remove any that are not labelled yet."
 
 
 def _scalar(text: str) -> str:

@@ -33,7 +33,7 @@ from schemas.writing import check_table_name, table_bytes
 _HOLDS = {
     "train": "Released",
     "dev": "Released",
-    "test": "Released: the scored items and the decoys, shuffled",
+    "test": "Released: the scored items and any decoys, shuffled",
     "gold": "Private: the scored items' answers",
     "ids": "Private: where each test row came from",
 }
@@ -147,7 +147,7 @@ def _check_task(task: Task, plan: Plan) -> None:
         raise refusal(
             task.path, cause, "Remove `factors` or `layout`, or write its files yourself."
         )
-    taken = {folded(name) for names in task.columns.values() for name in names}
+    taken = {folded(name) for role in ("id", "text", "answer") for name in task.columns[role]}
     for name in (name for name in plan.keep if folded(name) in taken):
         cause = f"the column {quoted(name)} has a role under `columns`"
         raise refusal("--keep", cause, "Name only further columns.")
@@ -183,8 +183,9 @@ def _set_aside(earlier: list[Path], contents: Mapping[Path, bytes], private: Pat
     if all(path.read_bytes() == contents.get(path) for path in tables):
         return []
     folder = Path(mkdtemp(prefix=f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S}-", dir=private))
-    for path in earlier:
-        shutil.copy2(path, folder)
+    for number, path in enumerate(earlier):
+        taken = (folder / path.name).exists()
+        shutil.copy2(path, folder / (f"{number}-{path.name}" if taken else path.name))
     return [
         f"The earlier release is kept in {private / folder.name}. Whoever has both can compare "
         "them to find decoys and labels."

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
+from schemas.answers import Answers
 from schemas.coded import encode
-from schemas.labels import members
+from schemas.errors import counted, listing, quoted
+from schemas.labels import folded, members
 from schemas.reading import Shape, Table, read_table
 from schemas.rows import Rows, check_answers, check_ids, check_repeats, read_rows
 from schemas.task import Source, Task
@@ -51,6 +54,7 @@ def read_labelled(task: Task, source: Source, keep: Sequence[str]) -> Lot:
     else:
         answers = check_answers(rows)
         cells, labels = answers.cells(), [list(members(each)) for each in answers.values()]
+        _check_blanks(rows, answers)
         if ids:
             check_repeats(rows, ids, answers)
     firsts = np.arange(len(cells))
@@ -59,8 +63,10 @@ def read_labelled(task: Task, source: Source, keep: Sequence[str]) -> Lot:
         rows.complain(clashes, "an earlier row has this id and another text", "Give each its own.")
         firsts = np.sort(ids.rows[~np.isin(ids.rows, ids.repeats)])
     rows.refuse_if_faulty()
+    if others := listing(list(map(quoted, rows.table.others))):
+        rows.note(f"these columns are neither released nor used for the split: {others}.")
     table = rows.table.select(firsts)
-    columns = _columns(table, keep) | {"answer": [cells[row] for row in firsts]}
+    columns = _columns(table) | {"answer": [cells[row] for row in firsts]}
     labels = [labels[row] if labels else [] for row in firsts]
     return Lot(table.source, columns, table.lines.tolist(), labels, rows.notices)
 
@@ -70,28 +76,46 @@ def read_pool(task: Task, source: Source, keep: Sequence[str], *, with_ids: bool
     shape = _shape(task, "file of decoys", ("text", "id") if with_ids else ("text",), keep)
     if str(source).lower().removesuffix(".gz").endswith(".txt") and len(shape.required) == 1:
         shape = Shape(shape.what, {"text": ()}, ("text",), order=("text",), headerless=True)
+    elif "text" not in map(folded, chain(*task.columns.values())):
+        shape = replace(shape, columns={**shape.columns, "text": (*task.columns["text"], "text")})
     table = read_table(source, shape)
     rows = Rows(task, table, list(table.faults), list(table.notices))
     if with_ids:
         check_ids(rows)
     rows.refuse_if_faulty()
     table = table.select(np.flatnonzero(list(map(bool, table.texts("text")))))
-    return Lot(table.source, _columns(table, keep), table.lines.tolist(), [], rows.notices)
+    return Lot(table.source, _columns(table), table.lines.tolist(), [], rows.notices)
 
 
-def kept_role(name: str) -> str:
-    return f"column {name}"
+def kept_roles(task: Task, keep: Sequence[str]) -> dict[str, str]:
+    """The name of each further column that is released, by its role."""
+    groups = set(map(folded, task.columns.get("group", ())))
+    return {"group" if folded(name) in groups else f"column {name}": name for name in keep}
+
+
+def _check_blanks(rows: Rows, answers: Answers) -> None:
+    """In a multi-label file, a blank may be an item that nobody has labelled yet."""
+    blank = np.flatnonzero([not answer for answer in answers.values()])
+    if rows.task.exclusive:
+        remedy = f"Write {quoted(rows.task.exclusive[0])} if none applies, or else drop the row."
+        rows.complain(blank, "the item has no label", remedy)
+    elif len(blank):
+        rows.note(
+            f"{counted(len(blank), 'item')} with a blank answer taken to have no label. "
+            "Remove any that are just not labelled yet."
+        )
 
 
 def _shape(task: Task, what: str, roles: tuple[str, ...], keep: Sequence[str]) -> Shape:
+    kept = kept_roles(task, keep)
     return Shape(
         what,
-        {kept_role(name): (name,) for name in keep} | dict(task.columns),
-        required=(*roles, *map(kept_role, keep)),
+        {role: (name,) for role, name in kept.items()} | dict(task.columns),
+        required=tuple(dict.fromkeys([*roles, *kept])),
         optional=() if "id" in roles else ("id",),
         vocabulary=None if task.is_text or "answer" not in roles else task.vocabulary,
     )
 
 
-def _columns(table: Table, keep: Sequence[str]) -> dict[str, list[str]]:
-    return {role: table.texts(role) for role in ("id", "text", "group", *map(kept_role, keep))}
+def _columns(table: Table) -> dict[str, list[str]]:
+    return {role: table.texts(role) for role in ("id", "group", *table.columns)}

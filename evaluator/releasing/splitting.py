@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evaluator.auditing.duplicates import linked
-from schemas.arrays import Flags, Ints
+from schemas.arrays import Ints
 from schemas.labels import folded
 
 
@@ -26,15 +26,14 @@ def deal(
     labels: Sequence[Sequence[int]],
     sizes: Sequence[int],
     rng: np.random.Generator,
-    barred: Flags | None = None,
 ) -> Ints:
     """Each item's part, by iterative stratification (Sechidis et al. 2011) over whole units.
 
     Units of several items go first, so that single ones can fill each part to its size, and among
     them those with the rarest label. A unit goes to the part with room that is furthest behind its
-    share of that label, or to the first part if none has room. ``barred`` items stay out of the
-    last part.
+    share of that label, or to the first part if none has room.
     """
+    units = np.unique(units, return_inverse=True)[1]
     frequency = Counter(label for own in labels for label in own)
     held: list[Counter[int]] = [Counter() for _ in range(units.max() + 1)]
     for unit, own in zip(units.tolist(), labels, strict=True):
@@ -47,11 +46,9 @@ def deal(
     )
     room, part_of = list(sizes), np.zeros(len(held), np.int64)
     have: list[Counter[int]] = [Counter() for _ in sizes]
-    kept_out = set() if barred is None else set(units[barred].tolist())
     for unit in order:
         label, own = rarest[unit], held[unit]
-        allowed = room[:-1] if unit in kept_out else room
-        fitting = (part for part, left in enumerate(allowed) if left >= size[unit])
+        fitting = (part for part, left in enumerate(room) if left >= size[unit])
         part = min(fitting, key=lambda p: (have[p][label] + own[label] / 2) / sizes[p], default=0)
         part_of[unit], room[part] = part, room[part] - size[unit]
         have[part].update(own)

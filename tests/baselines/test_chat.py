@@ -95,6 +95,7 @@ def test_a_passing_failure_is_tried_again(ask, chat_server, failure):
         ((400, '{"error": "too long"}'), "status 400 (too long)"),
         ((307, ""), "status 307"),
         (None, "cut off"),
+        (completion("x", "error"), "the model failed"),
         *[
             ((200, body), "not in OpenAI's format")
             for body in ("", "<html>", "{}", "[]", "null", '{"choices": []}', '{"choices": [{}]}')
@@ -140,6 +141,12 @@ def test_a_model_that_says_nothing_at_all_makes_no_run(ask, chat_server):
         (False, "It is not pharma", None),
         (False, "0, 1", None),
         (False, "0.7", None),
+        (False, "1. First, look at the text. The label is 0", None),
+        (False, "1. It reports a child.", None),
+        (False, "0: no disorder is reported", "0"),
+        (True, "pharma: no\nside-effect: yes", "side effect"),
+        (True, "These labels do not apply:\n- pharma", None),
+        (True, "It is not about 0, pharma, or 1", None),
         (True, "pharma, Side effect.", "side effect,pharma"),
         (True, "Labels: pharma and side effect", "side effect,pharma"),
         (

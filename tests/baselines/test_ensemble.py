@@ -20,7 +20,7 @@ def test_its_probabilities_are_the_mean_of_its_members():
     together = ENSEMBLE.train(Training(task, train, 4, dev, settings)).predict(dev.texts)
     alone = [
         SYSTEMS[name].train(Training(task, train, seed)).predict(dev.texts).probabilities
-        for name, seed in [("linear", 4), ("linear", 5), ("majority", 4)]
+        for name, seed in [("linear", 4), ("linear", 1004), ("majority", 4)]
     ]
     assert not np.allclose(alone[0], alone[1])
     assert together.probabilities == pytest.approx(np.mean(alone, axis=0))
@@ -56,7 +56,10 @@ def test_every_kind_of_member_takes_part(tiny, chat_server):
 def test_a_saved_member_is_not_trained_again_and_must_not_have_seen_dev(run, tiny):
     make_training_task()
     run("submit make --save-model kept", *tiny.options("encoder"))
-    assert "Epoch" not in run("submit make --system ensemble --model kept").stderr
+    line = "submit make --system ensemble"
+    assert "Epoch" not in run(f"{line} --set members=encoder:kept,linear").stderr
+    assert "members=encoder:kept" in run(f"{line} --model kept", status=1).stderr
+    assert "not of seq2seq" in run(f"{line} --set members=seq2seq:kept", status=1).stderr
     run("submit make --train dev.csv --save-model leaky")
     refused = run("submit make --system ensemble --set members=linear:leaky", status=1)
     assert "was trained on items" in refused.stderr

@@ -228,6 +228,7 @@ def test_wrong_models_and_settings_are_refused_with_their_cause(tiny):
         ("encoder", tiny.bert, {"epochs": 0}, "above 0"),
         ("encoder", tiny.bert, {"choose_by": "macro-f2"}, 'Did you mean "macro_f1"'),
         ("zero-shot", tiny.bert, {"epochs": 1}, "no setting"),
+        (None, None, {"epochs": 1}, "Add --system encoder or seq2seq"),
     ]:
         assert message in refusal(make, task, system, model=model, settings=settings)
 

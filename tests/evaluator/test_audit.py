@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from evaluator import audit
 from evaluator.auditing import probes
 from evaluator.auditing.duplicates import duplicates
-from tests.build import made_up_texts, write, write_rows
+from tests.build import made_up_texts, make_text_task, write, write_rows
 
 
 def plant(change=lambda train, test: None, size=300, labels="xxy", **keys):
@@ -68,6 +68,12 @@ LEAKS = {
         each(id=lambda n, row: f"{row['id']}-{row['label']}"),
         each(id=lambda n, row: str(int(row["id"]) + 2**39 * (row["label"] == "y"))),
     ],
+    "decoy_copies": [
+        lambda train, test: [
+            row.update(text=other["text"])
+            for row, other in zip([r for r in test if not r["scored"]], train, strict=False)
+        ]
+    ],
     "label_order": [
         lambda train, test: test.sort(key=lambda row: row["label"]),
         each(label=lambda n, row: "xy"[n % 2]),
@@ -91,8 +97,30 @@ LEAKS = {
 def test_a_planted_leak_is_found_with_what_to_do(run, check, change):
     plant(change)
     leaks = {finding.check: finding.advice for finding in audit().leaks}
-    assert leaks.keys() - {"decoy_text"} <= {check} and leaks[check].count(". ") >= 1
+    assert leaks.keys() - {"decoy_text", "decoy_words"} <= {check} and leaks[check].count(". ") >= 1
     assert leaks[check] in run("evaluate audit", status=1).stdout
+
+
+def test_labels_that_follow_the_nearest_training_id_are_a_leak():
+    def change(train, test):
+        numbers = Random(0).sample(range(2_000), 900)
+        for row, number in zip(train + test, numbers, strict=True):
+            row.update(id=str(number), label=Random(number // 20).choice("xy"))
+
+    plant(change)
+    assert found("leak") == {"label_ids"}
+
+
+def test_a_rare_word_that_marks_one_side_is_named():
+    plant(each(text=lambda n, row: row["text"] + " @USER" * (row["scored"] and n % 25 == 0)), 600)
+    (finding,) = (finding for finding in audit().findings if finding.verdict == "warning")
+    assert '"@USER"' in finding.advice
+
+
+def test_references_in_the_test_file_are_a_leak():
+    make_text_task(references := made_up_texts(5))
+    write_rows("test.csv", "id,text,hint", [(f"i{n}", n, r) for n, r in enumerate(references)])
+    assert found("leak") == {"label_column"}
 
 
 def test_what_is_no_leak_is_a_warning(run):

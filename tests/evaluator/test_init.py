@@ -86,6 +86,23 @@ def test_a_file_as_people_save_it_gives_the_same_task(form):
     assert task.columns == {"id": ("ID",), "text": ("Tweet",), "answer": ("Class",)}
 
 
+def test_an_ordinary_spreadsheets_names_are_understood():
+    rows = [(n, t, "xy"[n % 2], "look again" * (n == 3)) for n, t in enumerate(TEXTS)]
+    task = init(write_rows("all.csv", "No.,Tweet Text,Final Label (gold),Notes", rows)).task
+    assert [names[0] for names in task.columns.values()] == [
+        "No.",
+        "Tweet Text",
+        "Final Label (gold)",
+    ]
+    write_rows("pool.csv", "text", [[text] for text in made_up_texts(90, 1)])
+    assert '"Notes"' in release(task, "all.csv", decoys="pool.csv").notices[0]
+
+
+def test_a_blank_is_no_answer_where_a_label_says_that_none_applies():
+    task = init(labelled(["a", "b", "a b", "none", ""])).task
+    assert 'Write "none"' in refusal(release, task, "all.csv")
+
+
 def test_a_likely_slip_is_pointed_out():
     assert (
         '"postive" may be a slip'
@@ -103,6 +120,12 @@ def test_a_task_like_a_built_in_one_has_its_rules_and_not_its_sample(name):
 def test_what_cannot_be_guessed_is_refused(run):
     assert "--answer" in refusal(init, labelled(["x"]))
     assert 'Did you mean "label"' in refusal(init, "all.csv", answer="lable")
+    write_rows(
+        "two.csv",
+        "text,concern,lang",
+        [(t, "abc"[n % 3], "de"[n % 2]) for n, t in enumerate(TEXTS)],
+    )
+    assert '"concern" and "lang" could each' in refusal(init, "two.csv")
     assert "not a header" in refusal(init, labelled(["x", "y"], header="0,some text,x"))
     assert "no header" in refusal(init, write("one.csv", "text\na\nb\n"))
     assert 'Did you mean "task3"' in refusal(init, like="task 3")

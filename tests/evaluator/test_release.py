@@ -79,6 +79,12 @@ def test_groups_and_copies_stay_on_one_side():
     assert "user" in rows_of("private/gold.csv")[0] and "user" not in text_of(Path("test.csv"))
 
 
+def test_a_further_column_is_released_when_asked_for():
+    start(columns={"group": "user"})
+    release(".", "all.csv", keep=["user"])
+    assert list(rows_of("test.csv")[0]) == ["id", "user", "text"]
+
+
 def test_phases_get_splits_of_the_gold():
     start(phases=[{"name": "a", "split": "public"}, {"name": "b", "split": "private"}])
     release(".", "all.csv")
@@ -148,8 +154,29 @@ def test_habits_of_formatting_that_only_one_side_has_are_removed():
     pool = [[row["text"].capitalize().replace(" ", "\n", 1)] for row in rows_of("pool.csv")]
     write_rows("pool.csv", "text", pool)
     result = release(".", "all.csv", decoys="pool.csv")
-    assert result.kit and "lower case" in result.notices[0]
+    assert result.kit and "lower case" in result.notices[1]
     assert all(row["text"].islower() for row in rows_of("test.csv"))
+
+
+def test_masks_and_what_they_stand_for_come_out_alike():
+    start()
+    for name, extra in (("all.csv", " @USER HTTPURL"), ("pool.csv", " @ann https://t.co/x")):
+        rows = [
+            row | {"text": row["text"] + extra * (n % 9 == 0)}
+            for n, row in enumerate(rows_of(name))
+        ]
+        write_rows(name, ",".join(rows[0]), [row.values() for row in rows])
+    assert release(".", "all.csv", decoys="pool.csv").kit
+    assert set(re.findall(r"@\w+|(?i:http)", Path("test.csv").read_text())) == {"@user"}
+
+
+def test_no_test_text_has_a_copy_that_would_mark_it_as_scored():
+    start(columns={"group": "user"})
+    rows = [list(row.values()) for row in rows_of("all.csv")]
+    write_rows("all.csv", "id,text,label,user", rows + [[f"c{r[0]}", *r[1:]] for r in rows[::2]])
+    result = release(".", "all.csv", decoys="pool.csv", scored=100)
+    texts = [row["text"] for row in rows_of("test.csv")]
+    assert len(set(texts)) == len(texts) == 200 and "50 near copies" in " ".join(result.notices)
 
 
 def test_no_byte_of_the_kit_or_the_site_holds_a_test_label_or_marks_a_decoy():
@@ -210,6 +237,9 @@ def test_a_kit_takes_no_private_file_under_a_public_name():
     for files in ({"dev": "private/gold.csv"}, {"train": "private/ids.csv"}, {"test": "all.csv"}):
         start(files=files)
         assert re.search("a private one|has answers in it", refusal(export_kit))
+    start()
+    write_rows("test.csv", "id,text,truth", [row.values() for row in scored_rows()])
+    assert 'from the column "truth"' in refusal(export_kit)
 
 
 def test_caves_goes_from_one_file_to_a_site_with_decoys_that_cannot_be_told(run, data):

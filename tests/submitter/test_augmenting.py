@@ -67,17 +67,20 @@ def test_the_marks_survive_every_format(server, name):
     [
         (lambda text: "", None),
         (lambda text: f'"{text.upper()}!"', None),
-        (lambda text: "I'm sorry, but I can't help with that.", None),
-        (lambda text: completion("It began well, but", "length"), None),
-        (lambda text: 'Sure! Here is the rewritten text:\n\n"Another way."', "Another way."),
-        (lambda text: "I can't breathe.", "I can't breathe."),
+        (lambda text: "I'm sorry, but I can't help with that. " + text, None),
+        (lambda text: completion(f"As for {text}, it", "length"), None),
+        (lambda text: "I apologize, but I cannot rewrite this. " + text, None),
+        (lambda text: "One reply for all.", None),
+        (lambda text: f'Sure! Here is the rewritten text:\n\n"Of {text}"', "Of "),
+        (lambda text: f"I can't help having {text}", "I can't help having "),
     ],
 )
 def test_useless_paraphrases_are_dropped(task, chat_server, server, reply, kept):
-    chat_server.answer = lambda text: reply(text) if "asthma" in text else "Fine."
+    chat_server.answer = lambda text: reply(text) if "asthma" in text else f"Fine {text}"
     made = augment(task, ["dev-paraphrases"], settings=server)
     assert made.dropped == {"dev-paraphrases": 0 if kept else 10}
-    assert {row["text"] for row in made.rows[100:]} == {"Fine.", kept or "Fine."}
+    starts = {row["text"].removesuffix(row["paraphrase_of"]) for row in made.rows[100:]}
+    assert starts == {"Fine ", kept or "Fine "}
 
 
 @pytest.mark.parametrize("failure", [(429, ""), (500, ""), None, (200, "nonsense")])
@@ -115,6 +118,12 @@ def test_a_held_out_item_takes_its_paraphrase_out_of_training(server, trainings)
     make(".", train=rows)
     held, rest = trainings[1].dev, trainings[1].examples
     assert (len(held), len(rest)) == (6, 68) and not set(held.texts) & set(rest.paraphrase_of)
+
+
+def test_a_hosted_models_name_goes_to_the_named_server(task, chat_server, server):
+    experiment(task, preset="gpt-3.5", sets=["train"], settings=server)
+    experiment(task, "ensemble", sets=["train"], settings=server | {"members": "zero-shot:gpt-4o"})
+    assert {request["model"] for request in chat_server.requests} == {"gpt-3.5-turbo", "gpt-4o"}
 
 
 def test_wrong_calls_are_refused(task):
@@ -164,6 +173,11 @@ def test_an_experiment_writes_runs_ready_to_send_and_the_papers_table(run, run_j
         "overwrite"
         in run("submit experiment --task task5 --train table.tex --out table.tex", status=1).stderr
     )
+
+
+def test_an_experiment_needs_no_test_file(run, task):
+    Path("test.csv").unlink()
+    assert "train+dev" in run("submit experiment").stdout and not Path("experiment").exists()
 
 
 def test_a_real_difference_is_told_from_none(task):
