@@ -24,14 +24,16 @@ _THOUGHTS = re.compile(r"^.*</think>|<think>.*", re.DOTALL)
 
 @dataclass(frozen=True)
 class Request:
-    """``choices`` are the only good replies or, with ``several``, their parts between commas.
+    """``seed`` tells one draw from another, where the temperature is above 0.
 
-    ``seed`` tells one draw from another, where the temperature is above 0.
+    A good reply is up to ``most`` of the ``choices``, between commas. ``samples`` are usual texts.
+    Only a local model can be steered by these.
     """
 
     instruction: str
     choices: tuple[str, ...] = ()
-    several: bool = False
+    most: int = 1
+    samples: tuple[str, ...] = ()
     seed: int | None = None
 
 

@@ -8,8 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from jinja2 import TemplateError
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM
 
@@ -53,7 +55,15 @@ class LocalModel:
 
     def replies(self, request: Request, texts: Sequence[str]) -> Iterator[tuple[str, Reply]]:
         torch.manual_seed(request.seed or 0)
-        prompts = [self._prompt(request.instruction, text) for text in texts]
+        leanings = self._leanings(request) if request.choices and request.samples else None
+        for own, batch in self._batches(request, texts):
+            yield from zip(own, self._generate(request, batch, leanings), strict=True)
+
+    def _batches(
+        self, request: Request, texts: Sequence[str]
+    ) -> Iterator[tuple[list[str], dict[str, Any]]]:
+        """The padding goes between the start that all prompts share and each one's own end."""
+        prompts, device = [self._prompt(request.instruction, t) for t in texts], hardware().device
         room = most_tokens(self._model, self._tokenizer)
         for text, prompt in zip(texts, prompts, strict=True):
             if room and len(prompt) >= room:
@@ -61,12 +71,24 @@ class LocalModel:
                 raise refusal(self.name, cause, "Shorten the text, or name another model.")
         same = [len(set(tokens)) == 1 for tokens in zip(*prompts, strict=False)]
         shared = [*same[:-1], False].index(False)
+        start = torch.tensor([prompts[0][:shared]], dtype=torch.long)
         with torch.inference_mode():
-            start = torch.tensor([prompts[0][:shared]], device=hardware().device)
-            memory = self._model.base_model(start).cache if shared else None
+            read = self._model.base_model(start.to(device)).cache if shared else None
         for numbers in prediction_batches(list(map(len, prompts)), _BATCH_TOKENS):
-            replies = self._generate(request, [prompts[n] for n in numbers], shared, memory)
-            yield from zip((texts[n] for n in numbers), replies, strict=True)
+            ends = [torch.tensor(prompts[n][shared:]) for n in numbers]
+            own = pad_sequence(ends, batch_first=True, padding_value=-1, padding_side="left")
+            ids = torch.cat([start.expand(len(own), -1), own], dim=1).to(device)
+            if memory := deepcopy(read):
+                memory.batch_repeat_interleave(len(ids))
+            batch = {"inputs": ids.clamp(min=0), "attention_mask": (ids >= 0).long()}
+            yield [texts[n] for n in numbers], batch | {"cache": memory}
+
+    def _leanings(self, request: Request) -> Tensor:
+        """How much the model likes each first token whatever the text. A small one would else give
+        nearly every text the same label."""
+        options = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
+        batches = (batch for _, batch in self._batches(request, request.samples))
+        return torch.cat([self._write(**each, **options).logits[0] for each in batches]).mean(dim=0)
 
     def _prompt(self, instruction: str, text: str) -> list[int]:
         def applied(*turns: tuple[str, str]) -> list[int]:
@@ -85,42 +107,32 @@ class LocalModel:
             # Some models have no system role.
             return applied(("user", f"{instruction}\n\n{text}"))
 
-    @within_memory()
-    @torch.inference_mode()
     def _generate(
-        self, request: Request, prompts: list[list[int]], shared: int, memory: Any
+        self, request: Request, batch: dict[str, Any], leanings: Tensor | None
     ) -> list[Reply]:
-        """The padding goes between the shared start and each prompt's own end."""
-        ends = [torch.tensor(prompt[shared:]) for prompt in prompts]
-        own = pad_sequence(ends, batch_first=True, padding_value=-1, padding_side="left")
-        start = torch.tensor(prompts[0][:shared], dtype=own.dtype).expand(len(own), -1)
-        ids = torch.cat([start, own], dim=1).to(hardware().device)
-        if memory := deepcopy(memory):
-            memory.batch_repeat_interleave(len(ids))
-        end, temperature = self._tokenizer.eos_token_id, self.settings.temperature
-        stops = [end, *torch.tensor(self._model.generation_config.eos_token_id or end).view(-1)]
-        options: dict[str, Any] = {}
-        if temperature is not None:
-            options = {"do_sample": temperature > 0, "temperature": temperature or None}
+        width, end = batch["inputs"].shape[1], self._tokenizer.eos_token_id
+        stops = [end, *np.ravel(self._model.generation_config.eos_token_id or end).tolist()]
+        options: dict[str, Any] = {"max_new_tokens": self.settings.max_tokens}
+        if (temperature := self.settings.temperature) is not None:
+            options |= {"do_sample": temperature > 0, "temperature": temperature or None}
         if request.choices:
             first, later = self._spellings(request)
             options["prefix_allowed_tokens_fn"] = lambda row, tokens: list(
-                _allowed(tuple(tokens[ids.shape[1] :].tolist()), first, later, end) or [end]
+                _allowed(tuple(tokens[width:].tolist()), first, later, end, request.most) or [end]
             )
-        with quietly():
-            written = self._model.generate(
-                ids.clamp(min=0),
-                attention_mask=(ids >= 0).long(),
-                cache=memory,
-                max_new_tokens=self.settings.max_tokens,
-                eos_token_id=list(map(int, stops)),
-                pad_token_id=end,
-                **options,
-            )[:, ids.shape[1] :].tolist()
+        if leanings is not None:
+            options["logits_processor"] = [
+                lambda ids, scores: scores - leanings if ids.shape[1] == width else scores
+            ]
+        written = self._write(**batch, eos_token_id=stops, **options)[:, width:].tolist()
         return [
             Reply(self._tokenizer.decode(row, skip_special_tokens=True), row[-1] not in stops)
             for row in written
         ]
+
+    def _write(self, **options: Any) -> Any:
+        with within_memory(), quietly(), torch.inference_mode():
+            return self._model.generate(pad_token_id=self._tokenizer.eos_token_id, **options)
 
     def _spellings(self, request: Request) -> tuple[tuple[Tokens, ...], tuple[Tokens, ...]]:
         """Each choice's tokens at the start of a reply, and after another choice."""
@@ -131,18 +143,18 @@ class LocalModel:
             )
             for start in ("", ", ")
         )
-        return first, later if request.several else ()
+        return first, later
 
 
 def _allowed(
-    written: Tokens, options: tuple[Tokens, ...], later: tuple[Tokens, ...], end: int
+    written: Tokens, options: tuple[Tokens, ...], later: tuple[Tokens, ...], end: int, most: int
 ) -> set[int]:
     """The tokens that keep a reply on its way to one option, and then to others of ``later``."""
     allowed = set()
-    for number, option in enumerate(options):
+    for number, option in enumerate(options if most else ()):
         if written[: len(option)] == option:
             rest, others = written[len(option) :], later[:number] + later[number + 1 :]
-            allowed |= _allowed(rest, others, others, end) | (set() if rest else {end})
+            allowed |= _allowed(rest, others, others, end, most - 1) | (set() if rest else {end})
         elif option[: len(written)] == written:
             allowed.add(option[len(written)])
     return allowed

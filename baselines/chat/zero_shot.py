@@ -21,6 +21,7 @@ from schemas.task import Task
 
 _NO_LABEL = "(no label)"
 _CONFIDENCE = 0.8
+_SAMPLES = 48
 _LEAD = re.compile(
     r"^\W*(the )?(final |correct )?(labels?|answers?|class|category)( is| are)?\W*?(:|\s)\s*",
     re.IGNORECASE,
@@ -45,12 +46,8 @@ class ZeroShot:
         return asdict(self.training.settings) | chosen
 
     def predict(self, texts: Sequence[str]) -> Guess:
-        training, most = self.training, self.training.settings.max_characters
-        shown = [
-            text if len(text) <= most else f"{text[: most // 3]} ... {text[most // 3 - most :]}"
-            for text in texts
-        ]
-        questions = [f"Text: {text}\n\n{_question(training.task)}" for text in shown]
+        training = self.training
+        questions = [_question(text, training) for text in texts]
         replies = ask(self.chat, self.request, questions, training.seed, training.progress)
         vocabulary, empty = training.task.vocabulary, self.fallback.empty
         answers = [read_reply(reply.text, vocabulary, empty=empty) for reply in replies]
@@ -62,7 +59,15 @@ def train(training: Training) -> ZeroShot:
     fallback = Fallback.of(task, training.examples)
     keywords = telling_words(task, training.examples, training.settings.keywords)
     choices = (*task.labels, *[_NO_LABEL] * fallback.empty)
-    request = Request(instruction(task, keywords, empty=fallback.empty), choices, task.multi_label)
+    texts, sizes = training.examples.texts, training.examples.answers.matrix().sum(axis=1)
+    most = max(1, np.quantile(sizes, 0.75, method="higher")) if texts else len(task.labels)
+    samples = texts[:: 1 + len(texts) // _SAMPLES]
+    request = Request(
+        instruction(task, keywords, empty=fallback.empty),
+        choices,
+        int(most) if task.multi_label else 1,
+        tuple(_question(text, training) for text in samples),
+    )
     return ZeroShot(training, chat, request, fallback)
 
 
@@ -79,10 +84,13 @@ def instruction(task: Task, keywords: Sequence[Sequence[str]], *, empty: bool) -
     return "\n".join(lines)
 
 
-def _question(task: Task) -> str:
-    if task.multi_label:
-        return "Which labels apply? Reply with only the labels, separated by commas."
-    return "Which label applies? Reply with only the label."
+def _question(text: str, training: Training) -> str:
+    most = training.settings.max_characters
+    if len(text) > most:
+        text = f"{text[: most // 3]} ... {text[most // 3 - most :]}"
+    if training.task.multi_label:
+        return f"Text: {text}\n\nWhich labels clearly apply? Reply with only those, between commas."
+    return f"Text: {text}\n\nWhich label applies? Reply with only the label."
 
 
 def read_reply(reply: str, vocabulary: Vocabulary, *, empty: bool) -> int | None:
