@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -83,6 +84,17 @@ def test_saving_replaces_an_earlier_model_but_no_file_of_the_users():
     assert "notes.txt" in refusal(make, task, save_model="kept")
     assert "holds task.yaml" in refusal(make, task, save_model=".")
     assert "this is a file" in refusal(make, task, save_model="kept/notes.txt")
+
+
+def test_a_model_that_was_saved_in_format_1_still_opens():
+    """The zip holds a tiny ensemble of every kind of member, and the record of its run."""
+    ZipFile(Path(__file__).with_name("model-format-1.zip")).extractall()
+    then = json.loads(Path("preds.csv.record.json").read_bytes())
+    now = make(".", model="kept", out="now.csv")
+    assert Path("now.csv").read_bytes() == Path("preds.csv").read_bytes()
+    assert now.dev.metrics == then["dev"]["metrics"]
+    for number in (1, 2, 3):
+        assert make(".", model=f"kept/member{number}").dev.metrics["macro_f1"] == 1
 
 
 def test_a_saved_model_is_refused_where_it_does_not_fit():
