@@ -21,6 +21,8 @@ Floats: TypeAlias = npt.NDArray[np.floating[Any]]
 Flags: TypeAlias = npt.NDArray[np.bool_]
 Words: TypeAlias = npt.NDArray[np.uint64]
 
+_COPIED_BYTES = 10_000_000
+
 
 def strings(values: Sequence[str]) -> Strings:
     encoded = [value.encode(errors="replace") for value in values]
@@ -64,3 +66,17 @@ def distinct(array: Strings) -> tuple[list[str], Ints]:
     """The distinct values, and each row's place among them."""
     encoded = pc.dictionary_encode(array)
     return encoded.dictionary.to_pylist(), numbers(encoded.indices)
+
+
+def stream(data: bytes, start: int = 0) -> Any:
+    """Bytes for Arrow's readers.
+
+    Their threads may let go of a buffer after the read, and one of Python's then aborts a process
+    that is already ending. Only a short job ends so soon, so a small input is copied.
+    """
+    view = memoryview(data)[start:]
+    if len(view) > _COPIED_BYTES:
+        return pa.BufferReader(pa.py_buffer(view))
+    copy = pa.BufferOutputStream()
+    copy.write(view)
+    return pa.BufferReader(copy.getvalue())

@@ -76,7 +76,7 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
         raise refusal(source, cause, "Name the column with --answer.")
     take("answer", candidates)
     if not {"text", "answer"} <= roles.keys():
-        remedy = "Give it a header, and name the columns with --text and --answer."
+        remedy = "It needs both, filled in. If it has them, name them with --text and --answer."
         raise refusal(source, "no column of texts and column of answers can be found", remedy)
     name, cells = roles["answer"], columns[roles["answer"]]
     if sum(folded(cell) == folded(name) for cell in cells) > 1:

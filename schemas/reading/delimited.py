@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from schemas import limits
-from schemas.arrays import Strings, flags, strings
+from schemas.arrays import Strings, flags, stream, strings
 from schemas.errors import Fault, InputError, refusal
 from schemas.reading.header import (
     HEAD_ROWS,
@@ -149,7 +149,7 @@ def _regular_columns(body: _Body) -> dict[str, Strings] | None:
     wanted = sorted({str(cell) for cells in header.cells.values() for cell in cells})
     try:
         table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data).slice(body.offset)),
+            stream(data, body.offset),
             arrow_csv.ReadOptions(column_names=[str(cell) for cell in range(header.width)]),
             arrow_csv.ParseOptions(
                 delimiter=body.separator, quote_char=quoting and '"', ignore_empty_lines=False

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 
-from schemas.arrays import Strings, strings
+from schemas.arrays import Strings, stream, strings
 from schemas.errors import SHOWN, Fault, InputError, refusal
 from schemas.reading.cells import cell_text
 from schemas.reading.header import Header, Row, Shape, match_names, missing_columns
@@ -64,7 +64,7 @@ def _regular_table(data: bytes, source: str, shape: Shape) -> Table | None:
             return None
         schema = pa.schema([(key, _ARROW_TYPES[type(value)]) for key, value in first.items()])
         options = arrow_json.ParseOptions(schema, unexpected_field_behavior="error")
-        table = arrow_json.read_json(pa.BufferReader(data), parse_options=options)
+        table = arrow_json.read_json(stream(data), parse_options=options)
     except (ValueError, KeyError):
         return None
     columns = {role: table.column(cell).combine_chunks() for role, (cell,) in header.cells.items()}
