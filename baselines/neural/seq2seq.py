@@ -44,7 +44,7 @@ class Seq2Seq(Network):
         # A summarizer's own settings, such as its least length, would keep it from writing a label.
         special = ("decoder_start_token_id", "eos_token_id", "pad_token_id")
         tokens = {name: getattr(backbone.config, name) for name in special}
-        backbone.generation_config = GenerationConfig(**tokens)  # type: ignore[no-untyped-call]
+        backbone.generation_config = GenerationConfig(**tokens)
         self.vocabulary = task.vocabulary
         every = (1 << len(task.labels)) - 1
         tried = [1 << label for label in members(every)] + [every] * task.multi_label
