@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-_ADDRESS = re.compile(r"https?://\S+")
+ADDRESS = re.compile(r"https?://\S+")
 _MENTIONS = re.compile(r"(?<!\w)(@\w+)(?:\s+@\w+)+")
 
 
 def cleaned(text: str) -> str:
     """Web addresses become "url", unless they are all there is, and a run of mentions its first."""
-    if _ADDRESS.sub("", text).strip():
-        text = _ADDRESS.sub("url", text)
+    if ADDRESS.sub("", text).strip():
+        text = ADDRESS.sub("url", text)
     return _MENTIONS.sub(r"\1", text)

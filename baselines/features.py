@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -11,11 +10,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
+from baselines.cleaning import ADDRESS
+
 Sparse: TypeAlias = Any
 
 WORDS = (1, 2)
 CHARACTERS = (2, 5)
-_ADDRESS = re.compile(r"https?://\S+")
 # A word, a sign, or one character of Chinese or Japanese, which have no spaces.
 _TOKEN = r"[^\W\u3040-\u9fff]+|\S"
 _FEW_TEXTS = 1_000
@@ -83,4 +83,4 @@ class Features:
 
 
 def _clean(text: str) -> str:
-    return _ADDRESS.sub(" url ", unicodedata.normalize("NFKC", text).lower()).strip() or "∅"
+    return ADDRESS.sub(" url ", unicodedata.normalize("NFKC", text).lower()).strip() or "∅"

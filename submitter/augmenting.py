@@ -93,9 +93,9 @@ def choose_both(
     return choice, configured(_PARAPHRASING, own)
 
 
-def addition_named(name: str, option: str) -> Origin:
+def _addition_named(name: str) -> Origin:
     if name not in ADDITIONS:
-        raise refusal(option, f"there is no addition {quoted(name)}", suggestion(name, ADDITIONS))
+        raise refusal("--add", f"there is no addition {quoted(name)}", suggestion(name, ADDITIONS))
     return Origin(name)
 
 
@@ -156,7 +156,7 @@ def augment(
     """The training set and its additions. ``system`` is the one whose errors are added."""
     task = classification_task(task, "augment", train=train, dev=dev)
     names = [additions] if isinstance(additions, str) else additions
-    origins = [addition_named(name, "--add") for name in names]
+    origins = [_addition_named(name) for name in names]
     if Origin.ERRORS not in origins and model:
         remedy = "Name the model that writes paraphrases with --chat-model."
         raise refusal("--model", "this names the model whose errors are added", remedy)

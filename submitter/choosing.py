@@ -39,11 +39,10 @@ def choose(
     model = model or (None if task.is_text else changes.pop("model", None))
     if model and not task.is_text and is_saved(model):
         saved = find_system(task, saved_system(Path(model)))
-        if system == "ensemble" and saved.name != "ensemble":
-            remedy = f"To make it a member, use --set members={saved.name}:{model},linear."
-            raise refusal(model, f"this is a model of {saved.name}", remedy)
         if system not in (None, saved.name):
-            raise refusal(model, f"this is a model of {saved.name}", "Leave out --system.")
+            as_member = f"To make it a member, use --set members={saved.name}:{model},linear."
+            remedy = as_member if system == "ensemble" else "Leave out --system."
+            raise refusal(model, f"this is a model of {saved.name}", remedy)
         if preset or changes:
             cause = "a saved model has its own settings, and is not trained further"
             raise refusal(model, cause, f"Leave out {listing([*changes] or ['--preset'])}.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
@@ -75,12 +74,11 @@ def compare_sets(
 
 @dataclass(frozen=True)
 class Experiment(Result):
-    """``folder`` is None if no run was written."""
+    """``trials`` has a run for each set and seed, and ``sets`` each set against the first."""
 
     task: Task = field(repr=False)
     trials: tuple[Trial, ...]
     sets: tuple[SetComparison, ...]
-    folder: Path | None
     notices: tuple[str, ...] = ()
 
     def tables(self) -> list[Table]:

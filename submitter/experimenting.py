@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
+from operator import add
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -122,7 +123,7 @@ def experiment(
             progress(f"Wrote {counted(len(trials), 'run')} to {folder}.")
     notices += [*addition_notices(additions), *(n for each in trials for n in each.made.notices)]
     comparisons = compare_sets(task, scored.answers, trials, seed)
-    return Experiment(task, tuple(trials), comparisons, folder, tuple(dict.fromkeys(notices)))
+    return Experiment(task, tuple(trials), comparisons, tuple(dict.fromkeys(notices)))
 
 
 def _parts(name: str) -> list[Part]:
@@ -142,8 +143,7 @@ def _scored_items(
     task: Task, material: Mapping[Part, Examples], adding: bool, seed: int, notices: list[str]
 ) -> tuple[Examples, bool]:
     """The dev set or, where a training set draws on it, a part of the task's training set."""
-    own, *others = material[Origin.TRAIN], *material.values()
-    everything = sum(others, own)
+    own, everything = material[Origin.TRAIN], reduce(add, material.values())
     if not adding and not any(origin.added for origin in everything.origins):
         dev, about = unseen_dev(task, Seen.of(own))
         # A file with dev items in it may hold just the hard ones, which would leave the easy ones.

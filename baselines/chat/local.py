@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,13 @@ from baselines.cache import model_identity
 from baselines.chat.asking import Reply, Request
 from baselines.chat.settings import ChatSettings
 from baselines.neural.hardware import hardware, within_memory
-from baselines.neural.pretrained import load_tokenizer, load_weights, most_tokens, quietly
+from baselines.neural.pretrained import (
+    load_tokenizer,
+    load_weights,
+    most_tokens,
+    public_name,
+    quietly,
+)
 from baselines.neural.tokens import prediction_batches
 from schemas.errors import quoted, refusal
 
@@ -39,8 +44,7 @@ class LocalModel:
     def __init__(self, settings: ChatSettings) -> None:
         self.settings = settings
         self._source = settings.model or (_LARGE if hardware().gigabytes >= _GIGABYTES else _SMALL)
-        folder = Path(self._source)
-        self.name = folder.resolve().name if folder.is_dir() else self._source
+        self.name = public_name(self._source)
         self.identity = model_identity(self._source)
         self._tokenizer = load_tokenizer(self._source)
         if not self._tokenizer.chat_template:

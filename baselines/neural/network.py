@@ -14,7 +14,7 @@ from torch import Tensor
 
 from baselines.guess import Guess
 from baselines.neural.hardware import hardware, within_memory
-from baselines.neural.pretrained import load_tokenizer, load_weights, quietly
+from baselines.neural.pretrained import load_tokenizer, load_weights, public_name, quietly
 from baselines.neural.settings import FineTuning
 from baselines.neural.tokens import padded, prediction_batches, tokenize
 from baselines.pace import Pace
@@ -122,9 +122,7 @@ class FineTuned:
 
     @property
     def settings(self) -> Mapping[str, Any]:
-        # Records get sent along with runs, so a folder goes by its last name.
-        folder = Path(self.network.settings.model)
-        model = folder.resolve().name if folder.is_dir() else self.network.settings.model
+        model = public_name(self.network.settings.model)
         return {**asdict(self.network.settings), "model": model, **self.history}
 
     def predict(self, texts: Sequence[str]) -> Guess:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -42,6 +43,11 @@ def _loading(name: str) -> Iterator[None]:
     except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         reason = re.split(r"\n|\. ", str(error).strip())[0].rstrip(".")
         raise refusal(name, f"the model cannot be loaded ({reason})", _REMEDY) from None
+
+
+def public_name(name: str) -> str:
+    """Records get sent along with runs, so a folder goes by its last name."""
+    return Path(name).resolve().name if Path(name).is_dir() else name
 
 
 def load_config(name: str) -> Any:

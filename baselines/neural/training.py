@@ -24,6 +24,7 @@ from baselines.neural.stepping import Stepper
 from baselines.neural.tokens import tokenize
 from baselines.pace import Pace
 from baselines.system import Training
+from evaluator.parallel import silent
 from evaluator.tasks import load_task
 from schemas.errors import counted
 
@@ -120,7 +121,7 @@ def _end_epoch(network: Network, state: State, epoch: int, training: Training) -
     if not training.dev:
         state.best_epoch, state.best = epoch, _weights(network)
         return ""
-    outputs = network.read(training.dev.texts, lambda message: None).astype("float64")
+    outputs = network.read(training.dev.texts, silent).astype("float64")
     network.tune(outputs, training.dev.answers)
     state.scores.append(merit(training.task, training.dev.answers)(network.guess(outputs).answers))
     if state.scores[-1] >= max(state.scores):

@@ -82,23 +82,28 @@ def decoy_findings(material: Material) -> Iterator[Finding]:
         yield _decoys("decoy_column", f"the column {quoted(name)}", found, "Remove the column.")
     if material.texts is not None:
         sizes = probes.lengths(material.texts)[rows]
-        yield _decoys("decoy_length", "length", by(probes.number_views(sizes)), _BETTER_POOL)
+        yield _decoys(
+            "decoy_length", "length", by(probes.number_views(sizes)), _BETTER_POOL, warn=True
+        )
         copies = by(iter([_copies(material, material.texts)[rows]]))
         remedy = "Use texts that are in no other file, and each only once."
         yield _decoys("decoy_copies", "copies of a text", copies, remedy)
         rows = _some_of_each(everything, _MOST_TEXTS)
-        yield _marks([material.texts[row] for row in rows], everything[rows])
-        scores = probes.text_scores([material.texts[row] for row in rows], everything[rows])
-        found = probes.evidence(scores, everything[rows])
-        yield _decoys("decoy_text", "a text classifier", found, _BETTER_POOL)
+        texts, side = [material.texts[row] for row in rows], everything[rows]
+        yield _marks(texts, side)
+        found = probes.evidence(probes.text_scores(texts, side), side)
+        yield _decoys("decoy_text", "a text classifier", found, _BETTER_POOL, warn=True)
 
 
-def _decoys(check: str, what: str, found: Evidence | None, remedy: str) -> Finding:
+def _decoys(
+    check: str, what: str, found: Evidence | None, remedy: str, *, warn: bool = False
+) -> Finding:
+    """With ``warn``, an AUC that may be chance is a warning too."""
     auc = found.auc if found else 0.5
     title, measured = f"Decoys from {what}", f"AUC {auc:.2f}"
     if found is None or auc <= DECOY_AUC:
         return Finding(check, title, "ok", measured, auc)
-    if not found.sure and remedy != _BETTER_POOL:
+    if not found.sure and not warn:
         return Finding(check, title, "ok", "no clear sign", auc)
     if found.sure:
         advice = f"decoys can be told from scored items by {what}. {remedy}"

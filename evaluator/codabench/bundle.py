@@ -16,7 +16,7 @@ from evaluator.codabench.packages import program_files
 from evaluator.codabench.program import SPLIT_FILE
 from evaluator.parallel import Progress, silent
 from evaluator.publishing.folders import check_apart
-from evaluator.releasing.kit import copied_files, kit_files, public_task_file
+from evaluator.releasing.kit import KIT_NAME, copied_files, kit_files, public_task_file
 from evaluator.releasing.page import task_page
 from evaluator.result import Result
 from evaluator.scorer import Scorer
@@ -71,7 +71,7 @@ def export_codabench(
         raise refusal(task.path, cause, "Add it or, if every item is scored, give --no-decoys.")
     if path.suffix.lower() != ".zip":
         raise refusal(path, "a bundle is a zip", "End --out in .zip.")
-    inputs = (*task.inputs, task.folder / "kit.zip", *([Path(terms)] if terms else []))
+    inputs = (*task.inputs, task.folder / KIT_NAME, *([Path(terms)] if terms else []))
     check_outputs([path], inputs)
     check_apart(path, "bundle")
     agreed = as_utf8(read_bytes(Path(terms)), str(terms)) if terms else _TERMS.encode()

@@ -88,7 +88,9 @@ def compose(
     return {role: each for role, each in sheets.items() if each[1]}, notices
 
 
-def _sizes(total: int, plan: Plan, *, with_decoys: bool) -> tuple[int, int, int]:
+def _sizes(total: int, plan: Plan, *, with_decoys: bool) -> tuple[int, int]:
+    """How many items go to dev, and how many are scored."""
+
     def count(size: float) -> int:
         return round(size * total if size < 1 else size)
 
@@ -105,7 +107,7 @@ def _sizes(total: int, plan: Plan, *, with_decoys: bool) -> tuple[int, int, int]
         )
         remedy = "Change --scored or --dev-size. For more test rows than that, add --decoys."
         raise refusal("the sizes", cause, remedy)
-    return total - scored - dev, dev, scored
+    return dev, scored
 
 
 def _parts(
@@ -116,7 +118,7 @@ def _parts(
     But they are not scored: no decoy has a copy, so a text with one would be known for scored.
     """
     _, firsts, family = np.unique(families, return_index=True, return_inverse=True)
-    _, dev, scored = sizes
+    dev, scored = sizes
     if dev + scored > len(firsts):
         cause = f"without its near copies it has only {counted(len(firsts), 'text')}"
         raise refusal(lot.source, cause, "Lower --scored and --dev-size.")

@@ -93,8 +93,10 @@ def _check_public(task: Task) -> None:
         if paths[role] in secrets or paths[role].is_relative_to(real(task.folder / "private")):
             cause = f"the {role} file is a private one"
             raise refusal(task.files[role], cause, "Name a file that may go out under `files`.")
+    vocabulary = None if task.is_text else task.vocabulary
+    shape = Shape("test set", task.columns, ("answer",), vocabulary=vocabulary)
     try:
-        table = read_table(task.file("test"), _with_answers(task))
+        table = read_table(task.file("test"), shape)
     except InputError:
         return
     if any(table.texts("answer")):
@@ -108,14 +110,11 @@ def _check_columns(task: Task) -> None:
 
     if "gold" not in task.files or not (material := read_material(task)).columns:
         return
+    # Without the texts, no classifier is trained for findings that are of no use here.
+    material = replace(material, texts=None)
     for finding in (*label_findings(material), *decoy_findings(material)):
         if finding.verdict == "leak" and finding.check in ("label_column", "decoy_column"):
             raise refusal(task.files["test"], finding.advice)
-
-
-def _with_answers(task: Task) -> Shape:
-    shape = Shape("test set", task.columns, ("answer",))
-    return shape if task.is_text else replace(shape, vocabulary=task.vocabulary)
 
 
 def _example(task: Task, items: Items) -> Coded[Any]:

@@ -61,7 +61,7 @@ def read_labelled(task: Task, source: Source, keep: Sequence[str]) -> Lot:
     if ids:
         clashes = ids.repeats[texts.codes[ids.repeats] != texts.codes[ids.originals]]
         rows.complain(clashes, "an earlier row has this id and another text", "Give each its own.")
-        firsts = np.sort(ids.rows[~np.isin(ids.rows, ids.repeats)])
+        firsts = np.sort(ids.rows)
     rows.refuse_if_faulty()
     if others := listing(list(map(quoted, rows.table.others))):
         rows.note(f"these columns are neither released nor used for the split: {others}.")
