@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Iterable, Sequence
-from io import StringIO
 from math import isnan
 from pathlib import Path
 
 from evaluator.tasks import TaskLike, load_task
+from schemas import writing
 from schemas.errors import refusal
 from schemas.ratings import FIELDS, Rating, read_ratings
 from schemas.reading import Shape, read_table
@@ -53,8 +52,5 @@ def read_collected(task: Task) -> tuple[Rating, ...]:
 
 def table_bytes(rows: Iterable[Rating], criteria: Sequence[str]) -> bytes:
     """The key or, with criteria, the ratings file."""
-    text = StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*FIELDS, *criteria])
-    writer.writerows([*row[:-1], *("" if isnan(m) else int(m) for m in row.marks)] for row in rows)
-    return text.getvalue().encode()
+    cells = [(*row[:-1], *("" if isnan(m) else int(m) for m in row.marks)) for row in rows]
+    return writing.table_bytes([*FIELDS, *criteria], cells, "ratings.csv")
