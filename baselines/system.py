@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from baselines.settings import NoSettings, configured
 from evaluator.parallel import Progress, silent
 from schemas.errors import quoted, refusal, suggestion
+from schemas.extras import missing_extra
 
 if TYPE_CHECKING:
     from baselines.cache import Checkpoints
@@ -108,5 +108,4 @@ def imported(name: str, purpose: str) -> Any:
     except ModuleNotFoundError as error:
         if error.name not in _NEURAL_EXTRA:
             raise
-        remedy = f'Install it with: {sys.executable} -m pip install "sharedtask[neural]"'
-        raise refusal(purpose, "this needs the `neural` extra", remedy) from None
+        raise missing_extra("neural", purpose) from None

@@ -51,6 +51,12 @@ def describe(task: Task) -> str:
     return "\n\n".join(filter(None, sections))
 
 
+def answer_rules(task: Task) -> dict[str, str]:
+    """The rules besides labels and phases, each under a heading."""
+    answers = {"Answers": _summaries(task)} if task.is_text else {}
+    return answers | {"Format": _format(task), "Metrics": _metrics(task)}
+
+
 def _labels(task: Task) -> str:
     lines = [f"Labels ({'any number' if task.multi_label else 'one'} an item):"]
     width = max(map(len, task.labels))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from schemas import limits
@@ -13,10 +14,22 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ELSEWHERE = "Choose another --out."
 
 
+@dataclass(frozen=True)
+class NamedBytes:
+    """A file that is not on disk. As an archive, it may unpack to ``limit`` bytes."""
+
+    name: str
+    content: bytes = field(repr=False)
+    limit: int = limits.UNPACKED_BYTES
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def too_large(source: object, limit: int) -> InputError:
     return refusal(
         source,
-        f"the content is over the limit of {limit // 1_000_000:,} MB",
+        f"the content is over the limit of {limit / 1_000_000:,g} MB",
         "Check that this is the right file.",
     )
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from schemas.errors import quoted
 
+SECOND = timedelta(seconds=1)
 _ZONE = re.compile(
     r"(?:(?P<aoe>\(?(?:AoE|anywhere on earth)\)?)"
     r"|(?P<utc>UTC|GMT|(?<=\d)Z)"
@@ -38,6 +39,11 @@ def read_moment(text: str, *, end: bool = False, zone: tzinfo | None = None) -> 
         return moment + timedelta(seconds=end)
     except OverflowError:
         raise ValueError(f"{quoted(text)} is out of range. {_EXAMPLE}") from None
+
+
+def moment_text(moment: datetime) -> str:
+    """A moment to the second, in a form that ``read_moment`` reads."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _span(local: str, text: str) -> tuple[datetime, datetime]:

@@ -16,6 +16,7 @@ from schemas.answers import Answers
 from schemas.arrays import Ints, distinct, flags, lengths, text_bytes
 from schemas.coded import Coded
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted
+from schemas.files import NamedBytes
 from schemas.ids import Ids, index_ids
 from schemas.labels import AnswerError
 from schemas.reading import Shape, Table, read_table
@@ -88,7 +89,7 @@ def item_shape(task: Task, source: Source, *, texts: bool, extra: tuple[str, ...
         return Shape(
             "test set", {n: (n,) for n in task.factors}, tuple(task.factors), headerless=True
         )
-    if isinstance(source, Path) and ".txt" in source.suffixes:
+    if isinstance(source, Path | NamedBytes) and ".txt" in Path(source.name).suffixes:
         return Shape("test set", {"text": ()}, ("text",), order=("text",), headerless=True)
     return Shape("test set", task.columns, ("text",), headerless=True)
 

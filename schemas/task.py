@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from schemas.errors import refusal
-from schemas.files import real
+from schemas.files import NamedBytes, real
 from schemas.labels import Vocabulary
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = (
-    "str | PathLike[str] | pd.DataFrame | pd.Series[Any] | npt.NDArray[Any]"
+    "str | PathLike[str] | NamedBytes | pd.DataFrame | pd.Series[Any] | npt.NDArray[Any]"
     " | Sequence[Any] | Mapping[Any, Any]"
 )
-"""Where a table comes from: a file's path, or the rows themselves."""
+"""Where a table comes from: a file's path or content, or the rows themselves."""
 
 Disclosure = Literal["names", "pseudonyms", "own"]
 DEFAULT_COLUMNS = {"id": ("id",), "text": ("text",), "answer": ("label",)}
@@ -135,6 +135,11 @@ class Task:
     @property
     def runs_folder(self) -> Path:
         return self.folder / "runs"
+
+    @property
+    def schedule(self) -> tuple[Phase, ...]:
+        """The phases. A task that names none has one, which is blind and has no limits."""
+        return self.phases or (Phase("evaluation"),)
 
     @property
     def run_columns(self) -> tuple[str, ...]:

@@ -68,14 +68,14 @@ def builtin_task(name: str) -> Task:
     return read_task(BUILTIN_FOLDER / name / "task.yaml")
 
 
-def read_document(path: Path) -> Document:
-    """A task file's keys as they are typed."""
-    text = as_utf8(read_bytes(path, limits.TASK_FILE_BYTES), str(path)).decode()
-    return read_yaml(text, str(path), task_schema())
+def read_document(path: Path, content: bytes | None = None) -> Document:
+    """A task file's keys as they are typed. ``content`` stands in for what is on disk."""
+    content = read_bytes(path, limits.TASK_FILE_BYTES) if content is None else content
+    return read_yaml(as_utf8(content, str(path)).decode(), str(path), task_schema())
 
 
-def read_task(path: Path) -> Task:
-    document = read_document(path)
+def read_task(path: Path, content: bytes | None = None) -> Task:
+    document = read_document(path, content)
     fields = dict(document.value)
     fields |= {key: _as_tuple(fields[key]) for key in _LISTS if key in fields}
     _check_kind(document)

@@ -14,10 +14,10 @@ import openai
 
 from baselines.chat.asking import Reply, Request
 from baselines.chat.settings import ChatSettings
+from schemas.addresses import is_loopback, plain_address
 from schemas.errors import listing, quoted, refusal
 
 _OPENAI = "https://api.openai.com/v1"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _AGAIN = "No run was made. The replies so far are cached, so the same command sends only the rest."
 
 
@@ -44,7 +44,7 @@ class Server:
             default_headers=None if self._hosted else others,  # type: ignore[arg-type]
             # A redirect, or a proxy for a local server, would take the texts somewhere else.
             http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=urlsplit(self._url).hostname not in _LOOPBACK
+                follow_redirects=False, trust_env=not is_loopback(self._url)
             ),
         )
         self.name = settings.model or self._only_model()
@@ -134,11 +134,6 @@ class Server:
 def _checked(url: str) -> str:
     """The address is shown and recorded, so it may hold no secret."""
     example = "Give one such as http://localhost:8080/v1, and any key in SHAREDTASK_API_KEY."
-    try:
-        parts = urlsplit(url)
-        plain = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        plain = False
-    if not plain or not url.isprintable() or any(sign in url for sign in "@?# "):
+    if not plain_address(url):
         raise refusal("--server", "this is not a plain http or https address", example)
-    return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
+    return url.rstrip("/") + ("" if urlsplit(url).path.strip("/") else "/v1")

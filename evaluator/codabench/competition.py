@@ -15,13 +15,9 @@ _SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
 _UNLIMITED = 0
 
 
-def phases_of(task: Task) -> tuple[Phase, ...]:
-    return task.phases or (Phase("evaluation"),)
-
-
 def splits_of(task: Task) -> list[str | None]:
     """Each part of the gold that a phase scores is a task of its own on Codabench."""
-    return list(dict.fromkeys(phase.split for phase in phases_of(task)))
+    return list(dict.fromkeys(phase.split for phase in task.schedule))
 
 
 def reference_folder(index: int) -> str:
@@ -34,7 +30,7 @@ def competition(task: Task, *, with_kit: bool) -> dict[str, Any]:
     So where a phase is blind, it must score nothing until the organizer says so. And it has one
     board for all phases, which is therefore hidden unless all of them may show it.
     """
-    phases, splits = phases_of(task), splits_of(task)
+    phases, splits = task.schedule, splits_of(task)
     feedback = {phase.feedback for phase in phases}
     return {
         "version": 2,

@@ -10,7 +10,8 @@ from typing import Any
 
 from evaluator.breakdown import LabelScore
 from evaluator.leaderboard import board_tables
-from evaluator.leaderboard.field import PerTeam, Refused
+from evaluator.leaderboard.field import Refused
+from evaluator.leaderboard.lineup import PerTeam
 from evaluator.result import Result
 from evaluator.scorer import Scores, first_score
 from evaluator.statistics.intervals import Interval
@@ -18,6 +19,12 @@ from evaluator.statistics.wins import ALPHA, Wins
 from evaluator.tables import Table
 from schemas.errors import counted
 from schemas.task import Disclosure, Published
+
+_COUNTED = {
+    "best": "Each team's best official run counts.",
+    "last": "Each team's last valid official run counts.",
+    "all": "Every run is listed. Mean and Median take each team's best official run.",
+}
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,7 @@ class Board(Result):
     runs: tuple[Standing, ...] = field(repr=False)
     refused: tuple[Refused, ...] = ()
     wins: Wins | None = field(default=None, repr=False, compare=False)
+    teams_chose: bool = False
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     descriptions: Mapping[str, str] = field(default_factory=dict, repr=False)
     rated_note: str = ""
@@ -89,6 +97,12 @@ class Board(Result):
     @property
     def ranked(self) -> list[Standing]:
         return [row for row in self.rows if row.rank]
+
+    @property
+    def counting(self) -> str:
+        """Which of a team's runs counts, in words."""
+        chosen = " Where a team chose a run, that one counts." if self.teams_chose else ""
+        return _COUNTED[self.per_team] + chosen
 
     @property
     def too_few_units(self) -> str:

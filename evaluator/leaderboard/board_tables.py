@@ -21,11 +21,6 @@ MARKS = {
     "unrated": " (unrated)",
 }
 LATE_NOTE = "* Post-evaluation run: not ranked, and not in Mean or Median."
-COUNTED = {
-    "best": "Each team's best official run counts.",
-    "last": "Each team's last valid official run counts.",
-    "all": "Every run is listed. Mean and Median take each team's best official run.",
-}
 _FOR_PROGRAMS = tuple(Column(key, None) for key in ("status", "reason", "signature"))
 
 
@@ -169,7 +164,7 @@ def _notes(board: Board) -> tuple[str, ...]:
     statuses = {row.status for row in board.rows}
     teams = sum(row.counted for row in board.rows)
     who = f"{counted(teams, 'team')}, ranked by {board.metric}" if board.rows else "Scores"
-    notes = [f"{who} on {counted(board.items, 'scored item')}. {COUNTED[board.per_team]}"]
+    notes = [f"{who} on {counted(board.items, 'scored item')}. {board.counting}"]
     if board.wins:
         notes.append(
             "Rank range: the ranks that paired tests cannot rule out, at 95% for the whole board."

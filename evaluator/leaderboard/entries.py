@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 
+from evaluator.tables.as_csv import as_typed
 from schemas.errors import Fault, InputError, counted, listing, quoted, refusal, suggestion
 from schemas.labels import folded
 from schemas.moments import read_moment
 from schemas.reading import Shape, Table, read_table
-from schemas.reading.archives import TABLE_SUFFIXES, is_clutter, is_paperwork
+from schemas.reading.archives import EXTENSIONS, is_clutter, is_paperwork
 from schemas.task import Phase, Source, Task
 
 _LIST_NAMES = {"runs.csv", "runs.tsv", "runs.xlsx"}
@@ -26,12 +27,12 @@ _LIST_COLUMNS = {
     "description": ("description", "method"),
     "phase": ("phase",),
     "baseline": ("baseline", "is baseline"),
+    "chosen": ("chosen",),
     "submitted_at": ("submitted_at", "submitted"),
 }
-_EXTENSIONS = re.compile(f"({'|'.join(map(re.escape, TABLE_SUFFIXES))})+$", re.IGNORECASE)
-_YES = {"1", "true", "yes", "y", "x", "baseline"}
+_YES = {"1", "true", "yes", "y", "x"}
 _NO = {"", "0", "false", "no", "n", "-"}
-_USUAL_PHASES = (Phase("evaluation"), Phase("post-evaluation", official=False))
+_USUAL_PHASES = (Phase("evaluation"), Phase("post-evaluation", official=False), Phase(""))
 _OUT_OF_PHASE = Phase("outside every phase", official=False)
 
 
@@ -39,7 +40,8 @@ _OUT_OF_PHASE = Phase("outside every phase", official=False)
 class Entry:
     """One run of one team. A run that is not ``official`` is a post-evaluation run.
 
-    ``split`` is the part of the gold that its phase scores.
+    ``split`` is the part of the gold that its phase scores. A ``chosen`` run counts for its team
+    in place of the best or the last.
     """
 
     team: str
@@ -51,6 +53,7 @@ class Entry:
     submitted_at: datetime | None = None
     file: str = ""
     split: str | None = None
+    chosen: bool = False
 
     @property
     def status(self) -> str:
@@ -107,7 +110,7 @@ def _natural(name: str) -> list[str | int]:
 
 
 def _by_place(name: str, path: Path) -> Entry:
-    team, _, run = _EXTENSIONS.sub("", name).partition("/")
+    team, _, run = EXTENSIONS.sub("", name).partition("/")
     return Entry(team, run or team, path, file=name)
 
 
@@ -158,34 +161,45 @@ def _file_name(given: str, team: str, folder: Path, entries: dict[str, Entry]) -
 
 
 def _described(task: Task, entry: Entry, fields: dict[str, str]) -> Entry:
-    if folded(fields["baseline"]) not in _YES | _NO:
-        raise ValueError(f"baseline is {quoted(fields['baseline'])}. Write yes or no.")
     dated = not fields["phase"] and any(phase.opens or phase.closes for phase in task.phases)
     moment = None
     if fields["submitted_at"]:
         # The zone matters only where the time decides the phase.
         moment = read_moment(fields["submitted_at"], zone=None if dated else UTC)
-    phase = _phase_at(task, moment) if dated and moment else _phase_named(task, fields["phase"])
+    if dated and moment:
+        phase = _phase_at(task, moment)
+    else:
+        phase = phase_named((*task.phases, *_USUAL_PHASES), as_typed(fields["phase"]))
     return replace(
         entry,
-        team=fields["team"] or entry.team,
-        run=fields["run"] or entry.run,
-        description=fields["description"],
-        baseline=folded(fields["baseline"]) in _YES,
+        team=as_typed(fields["team"]) or entry.team,
+        run=as_typed(fields["run"]) or entry.run,
+        description=as_typed(fields["description"]),
+        baseline=_is_yes(fields, "baseline"),
+        chosen=_is_yes(fields, "chosen"),
         official=phase.official,
         split=phase.split,
         submitted_at=moment,
     )
 
 
-def _phase_named(task: Task, name: str) -> Phase:
-    def key(text: str) -> str:
+def _is_yes(fields: dict[str, str], column: str) -> bool:
+    answer = folded(fields[column])
+    if answer not in {*_YES, *_NO, column}:
+        raise ValueError(f"{column} is {quoted(fields[column])}. Write yes or no.")
+    return answer not in _NO
+
+
+def phase_named(phases: Sequence[Phase], name: str) -> Phase:
+    """The phase of this name, in any letter case and spacing. Else a ValueError says so."""
+
+    def loose(text: str) -> str:
         return re.sub(r"[\W_]", "", folded(text))
 
-    phases = (*task.phases, *_USUAL_PHASES, Phase(""))
-    for phase in phases:
-        if key(phase.name) == key(name):
-            return phase
+    for key in (folded, loose):
+        for phase in phases:
+            if key(phase.name) == key(name):
+                return phase
     choices = [phase.name for phase in phases if phase.name]
     raise ValueError(f"there is no phase {quoted(name)}. {suggestion(name, choices)}")
 

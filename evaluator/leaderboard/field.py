@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, TypeAlias
 
 from evaluator.leaderboard.entries import Entry, find_entries
+from evaluator.leaderboard.lineup import Lineup, Marked, by_team, dated
 from evaluator.metrics import Pairs
 from evaluator.parallel import Progress, parallel_map, silent
 from evaluator.ratings.owners import ownerless_notices, owners, unrated_notices
-from evaluator.scorer import Scorer, Scores, first_score, values_of
-from evaluator.statistics.permutation import TIE
+from evaluator.scorer import Scorer, values_of
 from schemas.errors import InputError, counted, quoted, refusal
 from schemas.gold import read_gold
 from schemas.ratings import Owner
@@ -24,24 +23,12 @@ from schemas.runs import check_run
 from schemas.task import Source, Task
 
 Runs: TypeAlias = "str | PathLike[str] | Mapping[Any, Source] | Sequence[Entry]"
-PerTeam = Literal["best", "last", "all"]
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
-    entry: Entry
+class Scored(Marked):
     pairs: Pairs
-    metrics: Scores
     notices: tuple[str, ...]
-
-    @property
-    def score(self) -> float:
-        return first_score(self.metrics)
-
-    @property
-    def status(self) -> str:
-        unrated = self.entry.status == "official" and self.score == -inf
-        return "unrated" if unrated else self.entry.status
 
 
 @dataclass(frozen=True)
@@ -56,40 +43,10 @@ class Refused:
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
-    """``runs`` holds each team's runs together, from its first to its last."""
-
-    scorer: Scorer
-    runs: tuple[Scored, ...]
+class Field(Lineup[Scored]):
     refused: tuple[Refused, ...]
     inputs: tuple[Path, ...]
     notices: tuple[str, ...]
-
-    def having(self, status: str) -> list[Scored]:
-        return [run for run in self.runs if run.status == status]
-
-    def chosen(self, per_team: PerTeam, status: str = "official") -> list[Scored]:
-        """One run a team: its last, or the first of its best."""
-        if per_team not in get_args(PerTeam):
-            raise ValueError(f"per_team must be best, last or all, not {per_team!r}")
-        teams = _by_team(self.having(status))
-        if per_team == "last":
-            return [own[-1] for own in teams]
-        bests = (max(run.score for run in own) for own in teams)
-        return [
-            next(run for run in own if run.score >= best - TIE)
-            for own, best in zip(teams, bests, strict=True)
-        ]
-
-    def numbers(self) -> dict[Scored, int]:
-        """Each run's place among its team's, the official ones first."""
-        teams = _by_team(sorted(self.runs, key=lambda run: not run.entry.official))
-        return {run: number for own in teams for number, run in enumerate(own, 1)}
-
-    @property
-    def undated(self) -> bool:
-        """Whether the order of some team's official runs is not known from their times."""
-        return any(len(own) > 1 and not _dated(own) for own in _by_team(self.having("official")))
 
 
 def score_field(
@@ -111,10 +68,8 @@ def score_field(
     )
     scored = [
         run
-        for own in _by_team(outcome for outcome in outcomes if isinstance(outcome, Scored))
-        for run in (
-            sorted(own, key=lambda run: str(run.entry.submitted_at)) if _dated(own) else own
-        )
+        for own in by_team(outcome for outcome in outcomes if isinstance(outcome, Scored))
+        for run in (sorted(own, key=lambda run: str(run.entry.submitted_at)) if dated(own) else own)
     ]
     notices += [notice for run in scored for notice in run.notices] + _over_quota(task, scored)
     notices += unrated_notices(task, [run.metrics for run in scored])
@@ -147,18 +102,7 @@ def _score(scorer: Scorer, owner: dict[Entry, Owner], entry: Entry) -> Scored | 
         faults = [replace(f, source=f.source.replace(path, entry.file, 1)) for f in error.faults]
         return Refused(entry.team, entry.run, " ".join(map(str, faults)))
     pairs = scorer.pairs(run, owner[entry])
-    return Scored(entry, pairs, values_of(scorer.measures, pairs), run.notices)
-
-
-def _by_team(runs: Iterable[Scored]) -> list[list[Scored]]:
-    teams = defaultdict(list)
-    for run in runs:
-        teams[run.entry.team].append(run)
-    return list(teams.values())
-
-
-def _dated(runs: Sequence[Scored]) -> bool:
-    return all(run.entry.submitted_at for run in runs)
+    return Scored(entry, values_of(scorer.measures, pairs), pairs, run.notices)
 
 
 def _over_quota(task: Task, runs: Sequence[Scored]) -> list[str]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from statistics import fmean, median
+from typing import TypeAlias
 
 from evaluator.breakdown import label_scores
 from evaluator.leaderboard.board import Board, Standing
-from evaluator.leaderboard.field import Field, PerTeam, Runs, Scored, score_field
+from evaluator.leaderboard.field import Runs, Scored, score_field
+from evaluator.leaderboard.lineup import Lineup, PerTeam, Run
 from evaluator.metrics import metrics_of
 from evaluator.parallel import Progress, parallel_map, silent
 from evaluator.scorer import Scorer
@@ -19,6 +21,7 @@ from evaluator.statistics.wins import Wins, find_wins
 from evaluator.tasks import TaskLike, load_task
 from schemas.task import Source
 
+Rows: TypeAlias = dict[Run, Standing]
 _UNDATED = "Without submitted_at, a team's last run is the last in runs.csv, or else by name."
 
 
@@ -42,17 +45,41 @@ def rank(
     """
     task = load_task(task, gold=gold, test=test, metric=metric)
     field = score_field(task, runs, split, progress)
-    scorer, counted = field.scorer, field.chosen(per_team)
-    every = _standings(field.runs, field, counted)
-    shown = every
-    if per_team != "all":
-        others = [*field.chosen(per_team, "post-evaluation"), *field.having("baseline")]
-        rated = {run.entry.team for run in counted}
-        others += [run for run in field.chosen(per_team, "unrated") if run.entry.team not in rated]
-        shown = _standings([*counted, *others], field, counted)
+    scorer = field.scorer
+    shown, every = (_with_labels(rows) for rows in _rows(field, per_team))
     wins = None
     if stats:
         shown, wins = _with_statistics(scorer, shown, seed, progress)
+    return replace(
+        _board(scorer, per_team, shown, every),
+        refused=field.refused,
+        wins=wins,
+        rated_note=scorer.rated_note(run.pairs for run in shown),
+        units=len(scorer.gold) if scorer.groups is None else int(scorer.groups.max()) + 1,
+        inputs=field.inputs,
+        notices=(*field.notices, *[_UNDATED] * (per_team == "last" and field.undated)),
+    )
+
+
+def plain_board(lineup: Lineup[Run]) -> Board:
+    """The board that follows from scores alone: it has no statistics and no scores by label."""
+    return _board(lineup.scorer, "best", *_rows(lineup, "best"))
+
+
+def _rows(lineup: Lineup[Run], per_team: PerTeam) -> tuple[Rows[Run], Rows[Run]]:
+    """The rows of the board, and a row for every run."""
+    counted = lineup.chosen(per_team)
+    every = _standings(lineup.runs, lineup, counted)
+    if per_team == "all":
+        return every, every
+    others = [*lineup.chosen(per_team, "post-evaluation"), *lineup.having("baseline")]
+    rated = {run.entry.team for run in counted}
+    others += [run for run in lineup.chosen(per_team, "unrated") if run.entry.team not in rated]
+    return _standings([*counted, *others], lineup, counted), every
+
+
+def _board(scorer: Scorer, per_team: PerTeam, shown: Rows[Run], every: Rows[Run]) -> Board:
+    task, counted = scorer.task, [run for run, row in every.items() if row.counted]
     values = {
         name: [score for run in counted if (score := run.metrics[name]) is not None]
         for name in task.metrics
@@ -63,41 +90,37 @@ def rank(
         len(scorer.gold),
         scorer.signature,
         per_team,
-        mean={name: float(np.mean(of)) if of else None for name, of in values.items()},
-        median={name: float(np.median(of)) if of else None for name, of in values.items()},
+        mean={name: fmean(of) if of else None for name, of in values.items()},
+        median={name: median(of) if of else None for name, of in values.items()},
         rows=tuple(shown.values()),
         runs=tuple(every.values()),
-        refused=field.refused,
-        wins=wins,
+        teams_chose=any(run.entry.chosen for run in counted),
         labels=task.labels,
         descriptions={metric.name: metric.description for metric in metrics_of(task)},
-        rated_note=scorer.rated_note(run.pairs for run in shown),
-        units=len(scorer.gold) if scorer.groups is None else int(scorer.groups.max()) + 1,
         grouped_by=task.columns.get("group", (None,))[0],
         published=() if task.sample else task.published,
         disclose=task.disclose,
         reasons_name_scored_ids=scorer.gold.items.stand_in and task.has_ids,
-        inputs=field.inputs,
         sample=task.sample,
-        notices=(*field.notices, *[_UNDATED] * (per_team == "last" and field.undated)),
     )
 
 
-def _standings(
-    runs: Sequence[Scored], field: Field, counted: Sequence[Scored]
-) -> dict[Scored, Standing]:
+def _standings(runs: Sequence[Run], lineup: Lineup[Run], counted: Sequence[Run]) -> Rows[Run]:
     """The runs from best to worst, with the official ones ranked among themselves."""
-    scores = np.array([run.score for run in runs])
-    official = scores[[run.status == "official" for run in runs]]
-    numbers, counting = field.numbers(), set(counted)
+    scores = sorted(run.score for run in runs)
+    official = sorted(run.score for run in runs if run.status == "official")
+    numbers, counting = lineup.numbers(), set(counted)
 
-    def place(run: Scored) -> tuple[int, bool, str, str]:
-        above = int((scores > run.score + TIE).sum())
-        return above, run.status != "official", run.entry.team.casefold(), run.entry.run
+    def above(run: Run, ascending: list[float]) -> int:
+        return len(ascending) - bisect_right(ascending, run.score + TIE)
+
+    def place(run: Run) -> tuple[int, bool, str, str]:
+        entry = run.entry
+        return above(run, scores), run.status != "official", entry.team.casefold(), entry.run
 
     return {
         run: Standing(
-            1 + int((official > run.score + TIE).sum()) if run.status == "official" else None,
+            1 + above(run, official) if run.status == "official" else None,
             run.entry.team,
             run.entry.run,
             run.metrics,
@@ -106,15 +129,21 @@ def _standings(
             description=run.entry.description,
             file=run.entry.file,
             number=numbers[run],
-            by_label=tuple(score for score in label_scores(run.pairs) if score.support),
         )
         for run in sorted(runs, key=place)
     }
 
 
+def _with_labels(rows: Rows[Scored]) -> Rows[Scored]:
+    return {
+        run: replace(row, by_label=tuple(s for s in run.pairs.once(label_scores) if s.support))
+        for run, row in rows.items()
+    }
+
+
 def _with_statistics(
-    scorer: Scorer, rows: dict[Scored, Standing], seed: int, progress: Progress
-) -> tuple[dict[Scored, Standing], Wins | None]:
+    scorer: Scorer, rows: Rows[Scored], seed: int, progress: Progress
+) -> tuple[Rows[Scored], Wins | None]:
     measure, groups = scorer.ranking, scorer.groups
 
     def interval(run: Scored) -> Interval | None:

@@ -8,22 +8,17 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.ticker import MaxNLocator
 
 from evaluator import tables
-from evaluator.leaderboard import board_tables
 from evaluator.leaderboard.board import Board, Standing
-from evaluator.metrics import title_of
 from evaluator.publishing.disclosure import disclosed
 from evaluator.publishing.figures import MOST_LABELS, MOST_ROWS, figures
 from evaluator.publishing.folders import file_names, write_folder
 from evaluator.publishing.report import runs_against_field
-from evaluator.tables.table import one_line
-from schemas.errors import counted
+from evaluator.publishing.templating import STATIC, board_context, environment
 from schemas.task import Disclosure
 
-_STATIC = Path(__file__).parent / "static"
 _FORMATS = {"csv": "CSV", "xlsx": "Excel", "latex": "LaTeX", "markdown": "Markdown", "json": "JSON"}
 _TABLES = {
     "board": "Leaderboard",
@@ -64,21 +59,23 @@ def publish(
 
 def site_files(board: Board, digits: int) -> dict[str, bytes]:
     """Every file of the site for a board that may be shown whole."""
-    files = {path.name: path.read_bytes() for path in _STATIC.iterdir()} | {".nojekyll": b""}
+    files = {path.name: path.read_bytes() for path in STATIC.iterdir()} | {".nojekyll": b""}
     downloads: dict[str, dict[str, str]] = {}
     for title, format, name, content in _downloads(board, digits):
         files[f"downloads/{name}"] = content
         downloads.setdefault(title, {})[format] = f"downloads/{name}"
     names = file_names({row.team for row in board.runs})
     pages = {team: f"teams/{name}.html" for team, name in names.items()}
-    environment = _environment(board, pages, digits)
+    templates = environment(digits=digits)
+    templates.globals |= board_context(board, pages)
+    templates.globals |= {"most_rows": MOST_ROWS, "most_labels": MOST_LABELS}
     ends = [end for row in board.rows for end in row.interval or ()]
     files["index.html"] = (
-        environment.get_template("index.html")
+        templates.get_template("index.html")
         .render(root="", downloads=downloads, axis=Axis.over(ends) if ends else None)
         .encode()
     )
-    template, ranked = environment.get_template("team.html"), board.ranked
+    template, ranked = templates.get_template("team.html"), board.ranked
     label_scores = [[score.f1 for score in row.by_label] for row in board.rows if row.counted]
     medians = np.median(label_scores, axis=0).tolist() if label_scores else []
     for team, page in pages.items():
@@ -93,32 +90,6 @@ def site_files(board: Board, digits: int) -> dict[str, bytes]:
             medians=medians,
         ).encode()
     return files
-
-
-def _environment(board: Board, pages: dict[str, str], digits: int) -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "score": lambda value: "" if value is None else f"{value:.{digits}f}",
-        "name": lambda row: one_line(board_tables.row_name(board, row)),
-        "counted": counted,
-        "metric": title_of,
-    }
-    environment.globals |= {
-        "board": board,
-        "ranked": board.ranked,
-        "pages": pages,
-        "metrics": {name: text.replace("`", "") for name, text in board.descriptions.items()},
-        "counting": board_tables.COUNTED[board.per_team],
-        "most_rows": MOST_ROWS,
-        "most_labels": MOST_LABELS,
-    }
-    return environment
 
 
 def _downloads(board: Board, digits: int) -> Iterator[tuple[str, str, str, bytes]]:

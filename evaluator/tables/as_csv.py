@@ -8,6 +8,8 @@ from io import StringIO
 
 from evaluator.tables.table import Table
 
+_FORMULA = ("=", "+", "-", "@")
+
 
 def render(tables: Sequence[Table]) -> bytes:
     [table], text = tables, StringIO()
@@ -21,4 +23,9 @@ def inert(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = value.replace("\r", " ")  # The csv module would leave it unquoted, to end the row.
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.lstrip().startswith(_FORMULA) else text
+
+
+def as_typed(cell: str) -> str:
+    """The text that ``inert`` was given."""
+    return cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA) else cell

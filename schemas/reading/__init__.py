@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from schemas.errors import InputError, refusal
-from schemas.files import as_utf8, read_bytes
+from schemas.files import NamedBytes, as_utf8, read_bytes
 from schemas.reading.archives import JSON_SUFFIXES, WORKBOOK_SUFFIXES, unpack
 from schemas.reading.delimited import read_delimited
 from schemas.reading.header import Shape
@@ -23,11 +23,14 @@ def read_table(source: Source, shape: Shape) -> Table:
     A file that cannot be read at all is refused here. Faults in single rows travel with the table,
     so that the caller can report them together with its own.
     """
-    if not isinstance(source, str | PathLike):
+    if isinstance(source, str | PathLike):
+        source = NamedBytes(str(source), read_bytes(Path(source)))
+    if not isinstance(source, NamedBytes):
         from schemas.reading.memory import read_memory
 
         return read_memory(source, shape)
-    name, suffix, data = unpack(str(source), read_bytes(Path(source)))
+    name, suffix, data = unpack(source)
+    del source  # A large file is not kept beside its decoded copy.
     if suffix in WORKBOOK_SUFFIXES:
         from schemas.reading.sheets import read_workbook
 

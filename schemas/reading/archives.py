@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from io import BytesIO
 from pathlib import PurePosixPath
 from typing import IO, TYPE_CHECKING
 
-from schemas import limits
 from schemas.errors import InputError, listing, quoted, refusal
-from schemas.files import too_large
+from schemas.files import NamedBytes, too_large
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -18,6 +18,7 @@ _PAPERWORK = {"readme", "license", "licence", "metadata", "description", "thumbs
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES, ".gz", ".zip")
+EXTENSIONS = re.compile(f"({'|'.join(map(re.escape, TABLE_SUFFIXES))})+$", re.IGNORECASE)
 _NOT_TABLES = {".parquet", ".npy", ".npz", ".pkl", ".pdf", ".docx", ".tar", ".tgz", ".rar", ".7z"}
 _MOST_LAYERS = 3
 
@@ -36,17 +37,18 @@ def is_paperwork(path: str) -> bool:
     )
 
 
-def unpack(name: str, data: bytes) -> tuple[str, str, bytes]:
+def unpack(file: NamedBytes) -> tuple[str, str, bytes]:
     """The name for messages, the extension and the content of the table in a file."""
-    inner = name
+    name, inner, data = file.name, file.name, file.content
     for _ in range(_MOST_LAYERS + 1):
         suffix = _suffix(inner)
         if suffix in _NOT_TABLES:
             raise refusal(name, f"{suffix} files are not read", "Use CSV, TSV, JSONL or xlsx.")
         if suffix == ".gz" or data.startswith(b"\x1f\x8b"):
-            inner, data = inner[: -3 if suffix == ".gz" else None], _gunzip(name, data)
+            inner = inner[: -3 if suffix == ".gz" else None]
+            data = _gunzip(name, data, file.limit)
         elif suffix == ".zip" or data.startswith(b"PK\x03\x04"):
-            member, data = _unzip(name, data)
+            member, data = _unzip(name, data, file.limit)
             if member is None:
                 return name, ".xlsx", data
             inner, name = member, f"{name}/{member if member.isprintable() else quoted(member)}"
@@ -59,41 +61,44 @@ def _suffix(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
-def _damaged(name: str, error: Exception) -> InputError:
+def _damaged(name: str, error: object) -> InputError:
     return refusal(name, f"the archive cannot be unpacked ({error})", "Pack or download it again.")
 
 
-def _drain(name: str, stream: IO[bytes]) -> bytes:
+def _drain(name: str, stream: IO[bytes], limit: int) -> bytes:
     content = BytesIO()
     while block := stream.read(1 << 20):
         content.write(block)
-        if content.tell() > limits.UNPACKED_BYTES:
-            raise too_large(name, limits.UNPACKED_BYTES)
+        if content.tell() > limit:
+            raise too_large(name, limit)
     return content.getvalue()
 
 
-def _gunzip(name: str, data: bytes) -> bytes:
+def _gunzip(name: str, data: bytes, limit: int) -> bytes:
     import gzip
     import zlib
 
     try:
-        return _drain(name, gzip.open(BytesIO(data)))  # type: ignore[arg-type]
+        return _drain(name, gzip.open(BytesIO(data)), limit)  # type: ignore[arg-type]
     except (OSError, EOFError, zlib.error) as error:
         raise _damaged(name, error) from None
 
 
-def _unzip(name: str, data: bytes) -> tuple[str | None, bytes]:
+def _unzip(name: str, data: bytes, limit: int) -> tuple[str | None, bytes]:
     """The table's name and content, or no name where the zip is itself a workbook."""
     from zipfile import ZipFile
 
     try:
         with ZipFile(BytesIO(data)) as archive:
             if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
-                if sum(entry.file_size for entry in archive.infolist()) > limits.UNPACKED_BYTES:
-                    raise too_large(name, limits.UNPACKED_BYTES)
+                if sum(entry.file_size for entry in archive.infolist()) > limit:
+                    raise too_large(name, limit)
+                # zipfile holds each part to its stated size, and the workbook's reader does not.
+                if part := archive.testzip():
+                    raise _damaged(name, f"{quoted(part)} is damaged")
                 return None, data
-            entry = _table_entry(name, archive)
-            return entry.filename, _drain(name, archive.open(entry))
+            entry = _table_entry(name, archive, limit)
+            return entry.filename, _drain(name, archive.open(entry), limit)
     except InputError:
         raise
     except Exception as error:  # zipfile passes on the errors of each of its decompressors.
@@ -112,11 +117,11 @@ def only_table(name: str, files: list[str]) -> str:
     return tables[0]
 
 
-def _table_entry(name: str, archive: ZipFile) -> ZipInfo:
+def _table_entry(name: str, archive: ZipFile, limit: int) -> ZipInfo:
     files = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
     entry = archive.getinfo(only_table(name, files))
-    if entry.file_size > limits.UNPACKED_BYTES:
-        raise too_large(name, limits.UNPACKED_BYTES)
+    if entry.file_size > limit:
+        raise too_large(name, limit)
     if entry.flag_bits & 1:
         raise refusal(name, "the zip has a password", "Pack the file without one.")
     return entry

@@ -14,6 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from schemas import limits
 from schemas.errors import listing, quoted, refusal
 from schemas.reading.cells import cell_text
 from schemas.reading.header import HEAD_ROWS, Row, Shape, accept, find_header
@@ -31,6 +32,9 @@ def read_workbook(data: bytes, source: str, shape: Shape) -> Table:
         ]
     except CalamineError as error:
         raise refusal(source, f"this is not a workbook ({error})", "Save it as .xlsx.") from None
+    for sheet in (sheet for sheet in sheets if sheet.height * sheet.width > limits.SHEET_CELLS):
+        cause = f"the sheet {quoted(sheet.name)} spans over {limits.SHEET_CELLS:,} cells"
+        raise refusal(source, cause, "Clear any stray cell far from the table, or save it as CSV.")
     heads = [(sheet, list(_rows(sheet, HEAD_ROWS))) for sheet in sheets if sheet.start]
     if not heads:
         raise refusal(source, "the workbook is empty", "Check that this is the right file.")

@@ -9,13 +9,14 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evaluator import load_task
-from schemas import InputError, limits
+from schemas import InputError
 from schemas.examples import read_examples
-from schemas.files import as_utf8
+from schemas.files import NamedBytes, as_utf8
 from schemas.gold import read_gold
 from schemas.items import read_test
 from schemas.reading import Shape, read_table
@@ -160,11 +161,19 @@ def test_a_broken_file_is_refused_with_its_cause(name):
 
 
 @pytest.mark.parametrize("name", ["big.zip", "big.csv.gz"])
-def test_an_archive_past_the_limit_is_refused(name, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1_000_000)
+def test_an_archive_past_the_limit_is_refused(name):
     content = b"0" * 3_000_000
     packed = zipped({"a.csv": content}) if name.endswith("zip") else gzip.compress(content)
-    assert "over the limit of 1 MB" in refusal(answers_of, make_task(), write(name, packed))
+    file = NamedBytes(name, packed, limit=1_000_000)
+    assert "over the limit of 1 MB" in refusal(answers_of, make_task(), file)
+
+
+def test_a_workbook_with_a_far_off_cell_is_refused():
+    with xlsxwriter.Workbook("far.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["id", "label"])
+        sheet.write(1_000_000, 20, "stray")
+    assert "stray cell" in refusal(answers_of, make_task(), "far.xlsx")
 
 
 TEXTS = ['"opens with a quote', "plain", 'ends with one"', 'has "two" inside', '"again']

@@ -1,0 +1,79 @@
+"""Runs with their scores, and which of a team's runs counts."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Generic, Literal, TypeVar, get_args
+
+from evaluator.leaderboard.entries import Entry
+from evaluator.scorer import Scorer, Scores, first_score
+from evaluator.statistics.permutation import TIE
+
+PerTeam = Literal["best", "last", "all"]
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    entry: Entry
+    metrics: Scores
+
+    @property
+    def score(self) -> float:
+        return first_score(self.metrics)
+
+    @property
+    def status(self) -> str:
+        unrated = self.entry.status == "official" and self.score == -inf
+        return "unrated" if unrated else self.entry.status
+
+
+Run = TypeVar("Run", bound=Marked)
+
+
+@dataclass(frozen=True, eq=False)
+class Lineup(Generic[Run]):
+    """``runs`` holds each team's runs from its first to its last."""
+
+    scorer: Scorer
+    runs: tuple[Run, ...]
+
+    def having(self, status: str) -> list[Run]:
+        return [run for run in self.runs if run.status == status]
+
+    def chosen(self, per_team: PerTeam, status: str = "official") -> list[Run]:
+        """One run a team: the one that it chose or else its last, or the first of its best."""
+        if per_team not in get_args(PerTeam):
+            raise ValueError(f"per_team must be best, last or all, not {per_team!r}")
+        teams = (
+            [run for run in own if run.entry.chosen] or own for own in by_team(self.having(status))
+        )
+        return [own[-1] if per_team == "last" else _first_best(own) for own in teams]
+
+    def numbers(self) -> dict[Run, int]:
+        """Each run's place among its team's, the official ones first."""
+        teams = by_team(sorted(self.runs, key=lambda run: not run.entry.official))
+        return {run: number for own in teams for number, run in enumerate(own, 1)}
+
+    @property
+    def undated(self) -> bool:
+        """Whether the order of some team's official runs is not known from their times."""
+        return any(len(own) > 1 and not dated(own) for own in by_team(self.having("official")))
+
+
+def by_team(runs: Iterable[Run]) -> list[list[Run]]:
+    teams = defaultdict(list)
+    for run in runs:
+        teams[run.entry.team].append(run)
+    return list(teams.values())
+
+
+def dated(runs: Sequence[Marked]) -> bool:
+    return all(run.entry.submitted_at for run in runs)
+
+
+def _first_best(runs: Sequence[Run]) -> Run:
+    best = max(run.score for run in runs)
+    return next(run for run in runs if run.score >= best - TIE)
