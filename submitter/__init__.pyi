@@ -7,3 +7,8 @@ from .inspecting import topics as topics
 from .making import Made as Made
 from .making import make as make
 from .packing import pack as pack
+from .receipts import Receipt as Receipt
+from .receipts import Status as Status
+from .sending import change_run as change_run
+from .sending import send as send
+from .sending import status as status

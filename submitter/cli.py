@@ -15,6 +15,7 @@ from evaluator.cli.output import Output, output_options, text_or_json_option
 from evaluator.cli.results import take_task
 from evaluator.tables import Column, Row, Table, as_json, render
 from schemas.origins import ADDITIONS
+from submitter import live_cli
 from submitter.options import chat_model_option, system_options
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @click.group(cls=Commands)
 @click.version_option(package_name="sharedtask")
 def submit() -> None:
-    """Make, check and pack a run for a shared task."""
+    """Make, check, pack and send a run for a shared task."""
 
 
 @submit.command()
@@ -200,5 +201,8 @@ def pack(file: Path, out: Path, format: str, **naming: Any) -> None:
     Output(format).emit(submitter.pack(task, file, out))
     tell(f"Wrote {out}, which holds {task.run_file}." if out.suffix == ".zip" else f"Wrote {out}.")
 
+
+for command in live_cli.COMMANDS:
+    submit.add_command(command)
 
 main = submit.run

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,10 @@ def cache(tmp_path_factory, monkeypatch):
     """An empty cache, and none of the developer's keys."""
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("SHAREDTASK_CACHE", str(folder))
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "SHAREDTASK_API_KEY"):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("API_KEY", "DATABASE", "SERVER", "TOKEN"):
+        monkeypatch.delenv(f"SHAREDTASK_{name}", raising=False)
     return folder
 
 
@@ -58,6 +61,16 @@ def hub(needs):
         return name
 
     return served
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    from playwright.sync_api import sync_playwright
+
+    needs(shutil.which("chromium"), "chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
 @pytest.fixture

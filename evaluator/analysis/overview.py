@@ -8,7 +8,8 @@ from evaluator.analysis.items import hardest_texts, item_tables
 from evaluator.analysis.likeness import likeness_table
 from evaluator.analysis.slices import slice_tables
 from evaluator.analysis.vote import vote_table
-from evaluator.leaderboard.field import PerTeam, Runs, score_field
+from evaluator.leaderboard.field import Runs, score_field
+from evaluator.leaderboard.lineup import PerTeam
 from evaluator.parallel import Progress, silent
 from evaluator.result import TableSet
 from evaluator.tasks import TaskLike, load_task

@@ -4,19 +4,22 @@ import click
 
 from evaluator.cli.common import Commands
 from evaluator.cli.demo import demo
+from evaluator.cli.live import live, serve
 from evaluator.cli.publishing import publish, report
 from evaluator.cli.ratings import ratings
 from evaluator.cli.releasing import audit, export, init, release
 from evaluator.cli.results import analyze, compare, leaderboard, score
+from evaluator.cli.teams import team
 
 _PREPARING = [init, release, audit, export]
+_LIVE = [serve, team, live]
 _RESULTS = [score, compare, leaderboard, analyze, report, publish, ratings]
 
 
-@click.group(cls=Commands, commands=[*_PREPARING, *_RESULTS, demo])
+@click.group(cls=Commands, commands=[*_PREPARING, *_LIVE, *_RESULTS, demo])
 @click.version_option(package_name="sharedtask")
 def evaluate() -> None:
-    """Release a shared task, score and rank its runs, and publish the results."""
+    """Release a shared task, run it live, score and rank its runs, and publish the results."""
 
 
 main = evaluate.run

@@ -85,6 +85,12 @@ def task_options(*roles: str) -> Callable[[Function], Function]:
     return options(click.option("--task", metavar="TASK", help=about), *files)
 
 
+own_task_option = click.option(
+    "--task", metavar="TASK", help="A task folder or a task file.  [default: ./task.yaml]"
+)
+no_decoys_option = click.option(
+    "--no-decoys", is_flag=True, help="Without a test file: every released item is scored."
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Makes the result repeatable."
 )

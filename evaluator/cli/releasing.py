@@ -8,13 +8,17 @@ from typing import Any
 import click
 
 import evaluator
-from evaluator.cli.common import PATH, Commands, task_options, tell
+from evaluator.cli.common import (
+    PATH,
+    Commands,
+    no_decoys_option,
+    own_task_option,
+    task_options,
+    tell,
+)
 from evaluator.cli.output import Output, output_options, text_or_json_option
 from evaluator.cli.results import take_task
 
-_task_option = click.option(
-    "--task", metavar="TASK", help="A task folder or a task file.  [default: ./task.yaml]"
-)
 _SIZE = click.FloatRange(0, 1e9)
 
 
@@ -55,7 +59,7 @@ def init(format: str, **settings: Any) -> None:
 @click.option("--keep", metavar="COLUMN", multiple=True, help="A further column to release.")
 @click.option("--keep-ids", is_flag=True, help="Release the test items under their own ids.")
 @click.option("--force", is_flag=True, help="Replace an earlier release, and keep a copy of it.")
-@_task_option
+@own_task_option
 @text_or_json_option
 def release(format: str, **settings: Any) -> None:
     """Split a labelled file, hide its test items among decoys, audit them and pack the kit.
@@ -100,7 +104,7 @@ def export() -> None:
 
 
 @export.command()
-@_task_option
+@own_task_option
 @click.option("--out", type=PATH, help="The zip.  [default: kit.zip beside the task file]")
 def kit(task: str | None, out: Path | None) -> None:
     """Pack the participants' kit again, as after a change to the task file.
@@ -113,12 +117,10 @@ def kit(task: str | None, out: Path | None) -> None:
 
 
 @export.command()
-@_task_option
+@own_task_option
 @click.option("--out", type=PATH, required=True, help="The bundle, a zip.")
 @click.option("--terms", type=PATH, help="The terms that participants accept, in Markdown.")
-@click.option(
-    "--no-decoys", is_flag=True, help="Without a test file: every released item is scored."
-)
+@no_decoys_option
 @text_or_json_option
 def codabench(format: str, **settings: Any) -> None:
     """Write a competition bundle for Codabench, with a scoring program that needs no installation.

@@ -9,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evaluator.leaderboard.field import Field, PerTeam, Runs, Scored, score_field
+from evaluator.leaderboard.field import Field, Runs, Scored, score_field
+from evaluator.leaderboard.lineup import PerTeam
 from evaluator.publishing.folders import check_apart, file_names
 from evaluator.ratings.dealing import Deal
 from evaluator.ratings.sheet_files import SHEET_FORMATS, Line, sheet_bytes

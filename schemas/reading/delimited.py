@@ -79,7 +79,7 @@ def _dialect(head: list[str], source: str, shape: Shape) -> tuple[str, Header]:
     """The separator under which the first lines make the most sense."""
     readings = []
     widest: Row = ()
-    for separator in (WHOLE_LINE, *_SEPARATORS) if len(shape.order) == 1 else _SEPARATORS:
+    for separator in _candidates("".join(head), shape):
         rows = [_split(line, separator) for line in head]
         header = find_header(rows, shape)
         if separator != SPACES:
@@ -90,6 +90,14 @@ def _dialect(head: list[str], source: str, shape: Shape) -> tuple[str, Header]:
             readings.append((_merit(rows[header.start :], header, shape), separator, header))
     _, separator, header = max(readings, key=lambda reading: reading[0], default=((), "", None))
     return separator, accept(header, widest, source, shape)
+
+
+def _candidates(text: str, shape: Shape) -> tuple[str, ...]:
+    if len(shape.required) == 1:
+        return (WHOLE_LINE, *_SEPARATORS) if len(shape.order) == 1 else _SEPARATORS
+    # Several columns need a separator that the text has. A comma stays, to name the columns found.
+    spaced = re.search(r"\s", text)
+    return tuple(s for s in _SEPARATORS if s in text or s == "," or (s == SPACES and spaced))
 
 
 def _likely_header(rows: list[Row]) -> Row:

@@ -1,25 +1,15 @@
 """The site in a real browser."""
 
-import shutil
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from evaluator import publish, rank
 from tests.build import AWKWARD_TEAMS, make_field, make_task
 
 TEAMS = [*AWKWARD_TEAMS, '"><img src=x onerror=alert(1)>']
-
-
-@pytest.fixture(scope="module")
-def browser(needs):
-    needs(shutil.which("chromium"), "chromium is not installed")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
 @pytest.fixture

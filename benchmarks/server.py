@@ -1,0 +1,115 @@
+"""A live server beside the pandas and scikit-learn script: ``server.py [POSTGRESQL_URL]``."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from itertools import count
+from math import isclose
+from pathlib import Path
+from statistics import quantiles
+from tempfile import TemporaryDirectory
+from threading import Barrier
+from typing import Any
+
+from benchmarks.timing import PEERS, once, print_heading, print_row, program, side_by_side
+
+ROWS, TEAMS = 10_000, 200
+
+
+class Sender:
+    """Each upload is another file, by the next team, over a new connection."""
+
+    def __init__(self, host: str, task: str, tokens: list[str], runs: list[bytes]) -> None:
+        self.host, self.task, self.tokens, self.runs = host, task, tokens, runs
+        self._numbers = count()
+
+    def ask(self, path: str, body: bytes | None = None, token: str = "") -> tuple[float, bytes]:
+        start, connection = time.perf_counter(), HTTPConnection(self.host)
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        connection.request("POST" if body else "GET", path, body, headers)
+        reply = connection.getresponse()
+        content = reply.read()
+        connection.close()
+        if reply.status != (201 if body else 200):
+            raise RuntimeError(f"{path}: {reply.status} {content!r}")
+        return time.perf_counter() - start, content
+
+    def upload(self) -> tuple[float, dict[str, Any]]:
+        number = next(self._numbers)
+        body = self.runs[number % len(self.runs)] + b"\n" * (number // len(self.runs))
+        token = self.tokens[number % len(self.tokens)]
+        seconds, receipt = self.ask(f"/api/tasks/{self.task}/runs", body, token)
+        return seconds, json.loads(receipt)
+
+    def rush(self, uploads: int) -> tuple[float, list[float]]:
+        """How long uploads take that start together, and each reading of the board meanwhile."""
+        barrier, readings = Barrier(uploads + 1), []
+        with ThreadPoolExecutor(uploads) as pool:
+            sent = [pool.submit(lambda: (barrier.wait(), self.upload())) for _ in range(uploads)]
+            barrier.wait()
+            start = time.perf_counter()
+            while not all(future.done() for future in sent):
+                readings.append(self.ask(f"/tasks/{self.task}/board")[0])
+                time.sleep(0.1)
+        for future in sent:
+            future.result()
+        return time.perf_counter() - start, readings
+
+
+@contextmanager
+def serving(folder: Path, options: list[str], rows: int = ROWS) -> Iterator[tuple[Sender, str]]:
+    """A server for a generated task, and the task's first token."""
+    case = {"rows": rows, "ids": "19-digit", "decoys": True, "teams": 10}
+    once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(case)])
+    name = f"benchmark{time.time_ns()}"
+    task = json.loads((folder / "task.yaml").read_text())
+    task |= {"name": name, "phases": [{"name": "evaluation", "quota": 99, "feedback": "board"}]}
+    (folder / "task.yaml").write_text(json.dumps(task))
+    (folder / "teams.csv").write_text("team\n" + "".join(f"Team {n}\n" for n in range(TEAMS)))
+    add = [program("evaluate"), "team", "add", "--from", folder / "teams.csv", "--task", folder]
+    tokens = [row["token"] for row in json.loads(once([*add, "--format=json", *options]).output)]
+    runs = [path.read_bytes() for path in sorted(folder.glob("runs/*"))]
+    command = [program("evaluate"), "serve", folder, "--port=0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            assert server.stdout
+            host = server.stdout.readline().decode().strip().removeprefix("http://")
+            yield Sender(host, name, tokens, runs), tokens[0]
+        finally:
+            server.terminate()
+
+
+def measure(folder: Path, options: list[str]) -> None:
+    with serving(folder, options) as (sender, _):
+        run = min(folder.glob("runs/*"))
+        script = [sys.executable, PEERS / "pandas_score.py", folder / "gold.csv", run, ""]
+        [peer] = side_by_side([script], 7)
+        start = time.perf_counter()
+        first, *_ = (sender.upload()[1] for _ in range(30))
+        thirty = time.perf_counter() - start
+        expected = json.loads(peer.output)
+        if not all(isclose(first["run"]["metrics"][name], expected[name]) for name in expected):
+            raise RuntimeError(f"The scores differ: {first} and {expected}")
+        lone = quantiles([sender.upload()[0] for _ in range(200)], n=20)[-1]
+        rush, readings = sender.rush(TEAMS)
+    print_heading("Work", "Time", "Share of the script's")
+    for work, seconds in {
+        "The script, one run": peer.seconds,
+        "30 uploads, one after another, from a new server's first": thirty,
+        "A lone upload, 95th percentile of 200": lone,
+        f"{TEAMS} teams at once, until all have a receipt": rush,
+        f"The board's page meanwhile, slowest of {len(readings)} readings": max(readings),
+    }.items():
+        print_row(work, f"{seconds:.3f} s", f"{seconds / peer.seconds:.3f}")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        measure(Path(folder), [f"--database={url}" for url in sys.argv[1:]])

@@ -1,0 +1,273 @@
+"""The commands that serve a task and look after it while it runs."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evaluator.cli.common import PATH, Commands, no_decoys_option, options, own_task_option, tell
+from evaluator.cli.output import Output, output_options, tell_notices
+from schemas import limits
+from schemas.errors import counted
+
+if TYPE_CHECKING:
+    from evaluator.server.live import LiveTask
+
+_database_option = click.option(
+    "--database",
+    metavar="URL",
+    envvar="SHAREDTASK_DATABASE",
+    show_envvar=True,
+    help="A PostgreSQL URL.  [default: SQLite, in the task's private/server.db]",
+)
+_phase_option = click.option("--phase", help="The phase.  [default: the only official one]")
+_run_arguments = options(click.argument("team"), click.argument("run", type=int))
+
+
+def _filled(context: click.Context, option: click.Parameter, value: str) -> str:
+    if not value.strip():
+        raise click.BadParameter("it is blank")
+    return value
+
+
+_reason_option = click.option(
+    "--reason", required=True, callback=_filled, help="Why. It goes into the log, not to teams."
+)
+
+
+def _deadline(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    from schemas.moments import read_moment
+
+    try:
+        return None if text is None else read_moment(text, end=True)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def live_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that name a task and its database, and pass them on as one ``live``."""
+
+    @options(own_task_option, _database_option)
+    @wraps(command)
+    def collect(task: str | None, database: str | None, **others: Any) -> None:
+        from evaluator.server.live import open_tasks
+
+        command(live=open_tasks([task], database)[0], **others)
+
+    return collect
+
+
+@click.command()
+@click.argument("folders", metavar="[DIR]...", nargs=-1)
+@click.option("--task", "named", multiple=True, hidden=True)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", help="Where to listen; 0.0.0.0 is everywhere.")
+@_database_option
+@click.option(
+    "--max-upload",
+    metavar="MB",
+    type=click.FloatRange(0.001, limits.UNPACKED_BYTES / 1e6),
+    default=limits.UPLOAD_BYTES // 1_000_000,
+    help="The largest run, packed or unpacked.",
+)
+@no_decoys_option
+def serve(
+    folders: tuple[str, ...], named: tuple[str, ...], max_upload: float, **settings: Any
+) -> None:
+    """Run tasks live: teams send runs, and each is checked and scored within its request.
+
+    Each DIR is a task folder, by default this one. The server's address is printed once it listens.
+
+    \b
+    Example:
+      evaluate serve my-task --port 8000
+    """
+    from evaluator.server import serving
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    limit = round(max_upload * 1e6)
+    tasks = (*folders, *named) or (None,)
+    serving.serve(tasks, upload_limit=limit, progress=tell, ready=click.echo, **settings)
+
+
+@click.group(cls=Commands)
+def live() -> None:
+    """Look after a live task. Changes hold at once, whether or not its server is running.
+
+    \b
+    Example:
+      evaluate live runs
+    """
+
+
+@live.command()
+@output_options
+@live_options
+def runs(live: LiveTask, output: Output) -> None:
+    """List every run with its scores, hidden ones too.
+
+    \b
+    Example:
+      evaluate live runs --out private/scores.xlsx
+    """
+    from evaluator.server.records import runs_table
+
+    output.emit(runs_table(live), live.inputs)
+
+
+@live.command()
+@click.argument("team", required=False)
+@click.argument("run", type=int, required=False)
+@click.option("--undo", is_flag=True, help="Make it an ordinary run again.")
+@click.option("--from", "file", type=PATH, help="Add this file as a run of the team Organizers.")
+@click.option("--description", default="", help="The method of a run that is added.")
+@_phase_option
+@live_options
+def baseline(
+    live: LiveTask, team: str | None, run: int | None, undo: bool, file: Path | None, **added: Any
+) -> None:
+    """Mark a team's run as a baseline, or add one. It is shown, but not ranked or averaged.
+
+    \b
+    Examples:
+      evaluate live baseline Aspen 2
+      evaluate live baseline --from majority.csv --description "majority label"
+    """
+    from evaluator.server.organizing import add_baseline, mark_run
+
+    if file and not (team or undo):
+        tell(add_baseline(live, file, **added))
+    elif team and run is not None and not file:
+        tell(mark_run(live, team, run, "", baseline=not undo))
+    else:
+        raise click.UsageError("Give either TEAM and RUN, or --from.")
+
+
+@live.command()
+@_run_arguments
+@_reason_option
+@click.option("--undo", is_flag=True, help="Let the run count again.")
+@live_options
+def disqualify(live: LiveTask, team: str, run: int, reason: str, undo: bool) -> None:
+    """Take a run off the board. Its team's next valid run counts, and its try stays used.
+
+    \b
+    Example:
+      evaluate live disqualify Aspen 2 --reason "trained on the test set"
+    """
+    from evaluator.server.organizing import mark_run
+
+    tell(mark_run(live, team, run, reason, disqualified=not undo))
+
+
+@live.command()
+@click.argument("team")
+@click.option(
+    "--until", "closes", metavar="TIME", callback=_deadline, help="Its deadline, with a zone."
+)
+@click.option("--runs", type=click.IntRange(1, 1_000_000), help="Add this many to its quota.")
+@_phase_option
+@_reason_option
+@live_options
+def extend(live: LiveTask, runs: int | None, **settings: Any) -> None:
+    """Give one team a later deadline, or more runs.
+
+    \b
+    Example:
+      evaluate live extend Aspen --until "2030-04-25 12:00 AoE" --reason "power cut"
+    """
+    from evaluator.server import organizing
+
+    if not (runs or settings["closes"]):
+        raise click.UsageError("Give --until, --runs or both.")
+    tell(organizing.extend(live, runs=runs or 0, **settings))
+
+
+@live.command()
+@_reason_option
+@no_decoys_option
+@live_options
+def rescore(live: LiveTask, reason: str, no_decoys: bool) -> None:
+    """Put a changed gold, test file or task file in force, and score every run again.
+
+    Teams can go on sending meanwhile. All scores change over at one moment.
+
+    \b
+    Example:
+      evaluate live rescore --reason "two wrong labels in the gold"
+    """
+    from evaluator.server import rescoring
+
+    tell_notices(rescoring.rescore(live, reason, no_decoys=no_decoys, progress=tell))
+    tell("The folder's rules and gold are in force.")
+
+
+@live.command()
+@_phase_option
+@click.option("--close", is_flag=True, help="Close the phase now, if it is still open.")
+@live_options
+def release(live: LiveTask, phase: str | None, close: bool) -> None:
+    """Show teams their scores and the board of a phase that is over. This cannot be undone.
+
+    \b
+    Example:
+      evaluate live release --phase evaluation
+    """
+    from evaluator.server.organizing import release_results
+
+    tell(*release_results(live, phase, close=close))
+
+
+@live.command()
+@click.option("--out", type=PATH, help="The folder.  [default: the task's runs]")
+@live_options
+def export(live: LiveTask, out: Path | None) -> None:
+    """Write the runs and runs.csv, for `leaderboard`, `report` and `publish`.
+
+    Runs that are withdrawn, disqualified or invalid are left out.
+
+    \b
+    Example:
+      evaluate live export && evaluate publish
+    """
+    from evaluator.server.records import export_runs
+
+    folder = out or live.local.runs_folder
+    tell(f"Wrote {counted(export_runs(live, folder), 'run')} and runs.csv to {folder}.")
+
+
+@live.command()
+@output_options
+@live_options
+def log(live: LiveTask, output: Output) -> None:
+    """List what was changed, when and why.
+
+    \b
+    Example:
+      evaluate live log
+    """
+    from evaluator.server.records import log_table
+
+    output.emit(log_table(live), live.inputs)
+
+
+@live.command()
+@click.argument("file", type=PATH)
+@live_options
+def backup(live: LiveTask, file: Path) -> None:
+    """Copy the SQLite database while the server runs. The copy holds the gold.
+
+    \b
+    Example:
+      evaluate live backup private/backups/2030-04-24.db
+    """
+    from evaluator.server.records import back_up
+
+    back_up(live, file)
+    tell(f"Wrote {file}.")

@@ -1,0 +1,129 @@
+"""The commands for a live task's teams."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from evaluator.cli.common import PATH, Commands, tell
+from evaluator.cli.live import live_options
+from evaluator.cli.output import Output, output_options
+from evaluator.result import TableSet
+from evaluator.tables import Column, Row, Table, as_json, render
+from schemas.errors import counted, listing, quoted, refusal
+
+if TYPE_CHECKING:
+    from evaluator.server.live import LiveTask
+
+_format_option = click.option(
+    "--format",
+    type=click.Choice(["text", "json", "csv"]),
+    default="text",
+    help="How to print the tokens.",
+)
+
+
+@click.group(cls=Commands)
+def team() -> None:
+    """Give teams the tokens with which they send runs to a live task.
+
+    \b
+    Example:
+      evaluate team add Aspen
+    """
+
+
+@team.command()
+@click.argument("name", required=False)
+@click.option("--from", "source", type=PATH, help="A list of teams, with a `team` column.")
+@_format_option
+@live_options
+def add(live: LiveTask, name: str | None, source: Path | None, format: str) -> None:
+    """Add a team, or each new team of a list, and print its token. It is never shown again.
+
+    \b
+    Examples:
+      evaluate team add Aspen
+      evaluate team add --from teams.csv --format csv > private/tokens.csv
+    """
+    from evaluator.server.teams import add_teams, read_team_names
+
+    if (name is None) == (source is None):
+        raise click.UsageError("Give either NAME or --from.")
+    tokens, present = add_teams(live, read_team_names(source) if source else [name or ""])
+    if present and not source:
+        remedy = "For a new token, run `evaluate team rotate`."
+        raise refusal(live.database.place, f"there is a team {quoted(present[0])} already", remedy)
+    if present:
+        tell(f"Note: left as they are, with their tokens: {listing(list(map(quoted, present)))}.")
+    tell(f"Added {counted(len(tokens), 'team')} to {live.local.name}, in {live.database.place}.")
+    _print_tokens(tokens, format, several=source is not None)
+
+
+@team.command("list")
+@output_options
+@live_options
+def list_(live: LiveTask, output: Output) -> None:
+    """List the teams, how many runs each has sent, and whether it has a token.
+
+    \b
+    Example:
+      evaluate team list
+    """
+    from evaluator.server.teams import list_teams
+
+    columns = (
+        Column("team", "Team"),
+        Column("runs", "Runs", "count"),
+        Column("token", "Token"),
+        Column("added_at", "Added"),
+    )
+    table = Table(
+        "teams", f"Teams of {live.local.name}", columns, tuple(map(Row, list_teams(live)))
+    )
+    output.emit(TableSet(live.local.name, "", (table,)), live.inputs)
+
+
+@team.command()
+@click.argument("name")
+@_format_option
+@live_options
+def rotate(live: LiveTask, name: str, format: str) -> None:
+    """Print a new token for a team. Its old one stops working, in browsers too.
+
+    \b
+    Example:
+      evaluate team rotate Aspen
+    """
+    from evaluator.server.teams import rotate_token
+
+    _print_tokens(rotate_token(live, name), format, several=False)
+
+
+@team.command()
+@click.argument("name")
+@live_options
+def revoke(live: LiveTask, name: str) -> None:
+    """Stop a team's token. Its runs stay and still count, and `rotate` lets it back in.
+
+    \b
+    Example:
+      evaluate team revoke Aspen
+    """
+    from evaluator.server.teams import revoke_token
+
+    tell(f"Revoked the token of {quoted(revoke_token(live, name))}.")
+
+
+def _print_tokens(tokens: dict[str, str], format: str, *, several: bool) -> None:
+    rows = [{"team": name, "token": token} for name, token in tokens.items()]
+    if format == "json":
+        click.echo(as_json.dump(rows if several else rows[0]), nl=False)
+    elif format == "text" and not several:
+        click.echo(rows[0]["token"])
+    else:
+        columns = Column("team", "Team"), Column("token", "Token")
+        table = Table("tokens", "Tokens, shown only once", columns, tuple(map(Row, rows)))
+        click.echo(render([table], format), nl=False)

@@ -1,0 +1,152 @@
+"""The database's tables. A change here needs a migration, and ``REVISION`` names the newest."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite drops the zone, and PostgreSQL answers in its own."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("file", Text, nullable=False),
+    # The digest of the edition in force, once there is one.
+    Column("edition", Text),
+    # Every write raises this first, which locks the task and outdates cached boards.
+    Column("revision", Integer, nullable=False, default=0),
+)
+
+# Every edition that has been in force.
+editions = Table(
+    "editions",
+    metadata,
+    Column("task_id", ForeignKey("tasks.id"), primary_key=True),
+    Column("digest", Text, primary_key=True),
+)
+
+# The files of the edition in force, so that every process scores against the same gold.
+files = Table(
+    "files",
+    metadata,
+    Column("task_id", ForeignKey("tasks.id"), primary_key=True),
+    Column("role", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+teams = Table(
+    "teams",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("task_id", ForeignKey("tasks.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("folded_name", Text, nullable=False),
+    Column("token_hash", Text, unique=True),
+    Column("added_at", Moment, nullable=False),
+    UniqueConstraint("task_id", "folded_name"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("team_id", ForeignKey("teams.id"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("file", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("received_at", Moment, nullable=False),
+    Column("chosen", Boolean, nullable=False, default=False),
+    Column("withdrawn", Boolean, nullable=False, default=False),
+    Column("disqualified", Boolean, nullable=False, default=False),
+    Column("baseline", Boolean, nullable=False, default=False),
+    UniqueConstraint("team_id", "number"),
+    UniqueConstraint("team_id", "phase", "sha256"),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# A run that a later edition refuses has its faults in place of metrics.
+scores = Table(
+    "scores",
+    metadata,
+    Column("run_id", ForeignKey("runs.id"), primary_key=True),
+    Column("edition", Text, primary_key=True),
+    Column("metrics", JSON, nullable=False),
+    Column("faults", Text, nullable=False),
+)
+
+extensions = Table(
+    "extensions",
+    metadata,
+    Column("team_id", ForeignKey("teams.id"), primary_key=True),
+    Column("phase", Text, primary_key=True),
+    Column("closes", Moment),
+    Column("runs", Integer, nullable=False),
+)
+
+releases = Table(
+    "releases",
+    metadata,
+    Column("task_id", ForeignKey("tasks.id"), primary_key=True),
+    Column("phase", Text, primary_key=True),
+    Column("released_at", Moment, nullable=False),
+)
+
+log = Table(
+    "log",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("task_id", ForeignKey("tasks.id"), nullable=False, index=True),
+    Column("at", Moment, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+)

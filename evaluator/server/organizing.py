@@ -1,0 +1,144 @@
+"""What organizers do to a live task. Each change is logged, and holds at once in every process."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from evaluator.server import models
+from evaluator.server.boards import last_close
+from evaluator.server.intake import Upload, store_run
+from evaluator.server.live import LiveTask, Snapshot, Team
+from evaluator.server.rules import Extension, Rules, state
+from evaluator.server.stored import mark, numbered, runs_of
+from evaluator.server.teams import create_team, find_team
+from evaluator.tables.table import one_line
+from schemas.errors import counted, listing, quoted, refusal
+from schemas.files import NamedBytes, read_bytes
+from schemas.labels import folded
+from schemas.moments import SECOND, moment_text
+from schemas.task import Phase
+
+_ORGANIZERS = "Organizers"
+
+
+def mark_run(live: LiveTask, team: str, number: int, reason: str, **marks: bool) -> str:
+    """Set ``baseline`` or ``disqualified``. The reason goes into the log, and not to the team."""
+    [(name, value)] = marks.items()
+    with live.writing() as connection:
+        found = find_team(live, connection, team)
+        digest = live.snapshot(connection).edition.digest
+        mark(connection, numbered(runs_of(live, connection, digest, found), found, number), **marks)
+        action, subject = name if value else f"no longer {name}", f"{found.name}, run {number}"
+        live.log(connection, action, subject, one_line(reason))
+    return f"{subject}: {action}."
+
+
+def add_baseline(live: LiveTask, file: Path, phase: str | None, description: str) -> str:
+    """Put the organizers' own run on a phase's board, whether or not the phase is open."""
+    content = NamedBytes(one_line(file.name), read_bytes(file))
+    with live.writing() as connection:
+        snapshot = live.snapshot(connection)
+        chosen = _phase(snapshot.rules, phase)
+        metrics, _ = snapshot.edition.score(chosen, content)
+        team = _organizers(live, connection)
+        own = runs_of(live, connection, snapshot.edition.digest, team)
+        upload = Upload(content, datetime.now(UTC), chosen.name, one_line(description or file.stem))
+        for run in (run for run in own if (run.phase, run.sha256) == (chosen.name, upload.sha256)):
+            raise refusal(file, f"it is run {run.number} of {team.name} already")
+        store_run(connection, snapshot, team, len(own) + 1, upload, metrics, baseline=True)
+        subject = f"{team.name}, run {len(own) + 1}"
+        live.log(connection, "baseline", subject, upload.description)
+    return f"{subject}: baseline in {quoted(chosen.name)}."
+
+
+def extend(
+    live: LiveTask, team: str, phase: str | None, closes: datetime | None, runs: int, reason: str
+) -> str:
+    """Give a team a later deadline in place of any earlier extension, or further runs."""
+    with live.writing() as connection:
+        found = find_team(live, connection, team)
+        rules = live.snapshot(connection, found).rules
+        chosen = _phase(replace(rules, extensions={}), phase)
+        _check_extension(rules, chosen, closes, runs)
+        earlier = rules.extensions.get(chosen.name, Extension())
+        extension = Extension(closes or earlier.closes, earlier.runs + runs)
+        key = {"team_id": found.id, "phase": chosen.name}
+        connection.execute(models.extensions.delete().filter_by(**key))
+        connection.execute(models.extensions.insert(), key | extension._asdict())
+        terms = [f"through {moment_text(closes - SECOND)}"] if closes else []
+        terms += [f"{counted(runs, 'more run')}"] if runs else []
+        subject = f"{found.name}, {chosen.name}: {', '.join(terms)}"
+        live.log(connection, "extended", subject, one_line(reason))
+    return f"{subject}."
+
+
+def release_results(live: LiveTask, phase: str | None, *, close: bool = False) -> list[str]:
+    """Show a phase's scores and board. It must be over for all or, with ``close``, ends now."""
+    with live.writing() as connection:
+        now, snapshot = datetime.now(UTC), live.snapshot(connection)
+        rules = snapshot.rules
+        chosen = _phase(rules, phase)
+        name = quoted(chosen.name)
+        if chosen.name not in rules.released:
+            _check_release(live, connection, snapshot, chosen, now, close=close)
+            row = {"task_id": live.id, "phase": chosen.name, "released_at": now}
+            connection.execute(models.releases.insert(), row)
+            live.log(connection, "released", chosen.name)
+        rules = live.snapshot(connection).rules
+    if blind := [quoted(other.name) for other in rules.hiding(chosen)]:
+        return [
+            f"The phase {name} is closed.",
+            f"Its results stay hidden until you release {listing(blind)}, which has the same gold.",
+        ]
+    return [f"The results of {name} are released."]
+
+
+def _check_release(
+    live: LiveTask,
+    connection: Connection,
+    snapshot: Snapshot,
+    phase: Phase,
+    now: datetime,
+    *,
+    close: bool,
+) -> None:
+    if state(phase, now) == "upcoming":
+        raise refusal(phase.name, "the phase has not opened yet")
+    last = last_close(live, connection, snapshot, phase)
+    if not close and (last is None or now < last):
+        who = "" if phase.is_open(now) else " for a team with an extension"
+        until = f" through {moment_text(last - SECOND)}" if last else ""
+        remedy = "To close it now and for good, give --close."
+        raise refusal(phase.name, f"the phase is still open{who}{until}", remedy)
+
+
+def _check_extension(rules: Rules, phase: Phase, closes: datetime | None, runs: int) -> None:
+    if phase.name in rules.released:
+        raise refusal(phase.name, "its results are released, so it takes no more runs")
+    if closes and (phase.closes is None or closes < phase.closes):
+        end = (
+            f"lasts through {moment_text(phase.closes - SECOND)}" if phase.closes else "has no end"
+        )
+        raise refusal("--until", f"the phase {quoted(phase.name)} {end}", "Give a later time.")
+    if runs and phase.quota is None:
+        raise refusal("--runs", f"the phase {quoted(phase.name)} has no total quota")
+
+
+def _phase(rules: Rules, name: str | None) -> Phase:
+    """The phase named, or else the only official one."""
+    official = [phase for phase in rules.phases if phase.official] or rules.phases
+    if name is None and len(official) > 1:
+        names = listing([quoted(phase.name) for phase in official])
+        raise refusal(rules.task.name, f"any of {names} could be meant", "Name one with --phase.")
+    return rules.named(name) if name else official[0]
+
+
+def _organizers(live: LiveTask, connection: Connection) -> Team:
+    teams = models.teams
+    query = select(teams.c.id, teams.c.name).filter_by(task_id=live.id)
+    row = connection.execute(query.filter_by(folded_name=folded(_ORGANIZERS))).first()
+    return Team(*row) if row else create_team(live, connection, _ORGANIZERS, None)

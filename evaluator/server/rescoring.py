@@ -1,0 +1,165 @@
+"""Putting a folder's edition in force: every run is scored anew, and all change over at once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from evaluator.parallel import Progress, parallel_map, silent
+from evaluator.releasing.kit import KIT_NAME, kit_files
+from evaluator.server.editions import KIT, Edition, folder_edition, kit_withheld
+from evaluator.server.live import LiveTask
+from evaluator.server.models import editions, files, releases, runs, scores, tasks, teams
+from evaluator.server.rules import Rules
+from evaluator.server.stored import run_name, upload_of
+from evaluator.tables.table import one_line
+from schemas.errors import InputError, counted, listing, quoted, refusal
+from schemas.files import NamedBytes
+from schemas.ratings import Owner
+from schemas.writing import zip_bytes
+
+_RESCORE = "To go ahead, run `evaluate live rescore`."
+
+
+def start(live: LiveTask, *, no_decoys: bool = False, progress: Progress = silent) -> list[str]:
+    """Take up the folder as a server starts, unless that looks like a mistake. Returns notices."""
+    edition = folder_edition(live.local, no_decoys=no_decoys)
+    with live.database.transaction() as connection:
+        in_force = live.digest(connection)
+        outdated = _was_in_force(live, connection, edition)
+    if in_force == edition.digest:
+        live.remember(edition)
+        return _cautions(edition)
+    if outdated and not live.database.file:
+        cause = "the database has a later version of this task's rules or gold"
+        raise refusal(live.local.path, cause, f"Copy the later files to this host. {_RESCORE}")
+    reason = "the folder had changed when the server started" if in_force else "first start"
+    return _put_in_force(live, edition, reason, progress, may_invalidate=False)
+
+
+def rescore(
+    live: LiveTask, reason: str, *, no_decoys: bool = False, progress: Progress = silent
+) -> list[str]:
+    """Put the folder's rules and gold in force, in every running server. Returns notices."""
+    edition = folder_edition(live.local, no_decoys=no_decoys)
+    with live.database.transaction() as connection:
+        if live.digest(connection) == edition.digest:
+            return ["The folder has not changed, so every score stands."]
+    return _put_in_force(live, edition, reason, progress, may_invalidate=True)
+
+
+def _put_in_force(
+    live: LiveTask, edition: Edition, reason: str, progress: Progress, *, may_invalidate: bool
+) -> list[str]:
+    stored, notices = dict(edition.files), []
+    try:
+        stored[KIT] = _kit(edition)
+    except InputError as error:
+        notices.append(f"Teams get no kit from the server. {error}")
+
+    def score(run: Row[Any], owner: Owner) -> dict[str, Any]:
+        with live.database.transaction() as connection:
+            file = upload_of(connection, run.id, run.file)
+        return _score_row(edition, run, file, owner)
+
+    # The long part takes no lock, so teams go on sending. Their runs are caught up with below.
+    with live.database.transaction() as connection:
+        work = _unscored(live, connection, edition)
+    rows = parallel_map(lambda job: score(*job), work, "Rescoring", progress)
+    done = {row["run_id"]: row for row in rows}
+    with live.writing() as connection:
+        if live.digest(connection) != edition.digest:
+            rows = [
+                done.get(run.id)
+                or _score_row(edition, run, upload_of(connection, run.id, run.file), owner)
+                for run, owner in _unscored(live, connection, edition)
+            ]
+            if rows:
+                connection.execute(scores.insert(), rows)
+            notices += _compared(live, connection, edition, may_invalidate=may_invalidate)
+            _switch(live, connection, edition, stored)
+            signatures = " ".join(scorer.signature for scorer in edition.scorers.values())
+            live.log(connection, "put in force", signatures, one_line(reason))
+    live.remember(edition)
+    return [*notices, *_cautions(edition)]
+
+
+def _kit(edition: Edition) -> NamedBytes:
+    task = edition.local
+    if kit_withheld(task):
+        cause = "`evaluate release` packed none, as after a leak"
+        raise refusal(task.path, cause, "To accept that, run `evaluate export kit`.")
+    return NamedBytes(KIT_NAME, zip_bytes(kit_files(task)))
+
+
+def _unscored(
+    live: LiveTask, connection: Connection, edition: Edition
+) -> list[tuple[Row[Any], Owner]]:
+    """The runs that have no score in this edition."""
+    query = select(runs, teams.c.name.label("team")).join(teams).where(teams.c.task_id == live.id)
+    every = connection.execute(query).all()
+    released = connection.scalars(select(releases.c.phase).filter_by(task_id=live.id))
+    used = {*(run.phase for run in every), *released}
+    if lost := sorted(used - {phase.name for phase in edition.task.schedule}):
+        cause = f"it has no phase {listing(list(map(quoted, lost)))}, which has runs or results"
+        raise refusal(live.local.path, cause, "Keep the phase under that name.")
+    scored = set(connection.scalars(select(scores.c.run_id).filter_by(edition=edition.digest)))
+    sent = Counter(run.team for run in every if not (run.withdrawn or run.disqualified))
+    return [
+        (run, Owner(run.team, run_name(run.number), sent[run.team] == 1))
+        for run in every
+        if run.id not in scored
+    ]
+
+
+def _score_row(edition: Edition, run: Row[Any], file: NamedBytes, owner: Owner) -> dict[str, Any]:
+    row = {"run_id": run.id, "edition": edition.digest, "metrics": {}, "faults": ""}
+    try:
+        phase = Rules(edition.task).named(run.phase)
+        return row | {"metrics": edition.score(phase, file, owner)[0]}
+    except InputError as error:
+        return row | {"faults": one_line(str(error))}
+
+
+def _compared(
+    live: LiveTask, connection: Connection, edition: Edition, *, may_invalidate: bool
+) -> list[str]:
+    """What the new edition does to the runs."""
+    before, after = (
+        {row.run_id: row for row in connection.execute(select(scores).filter_by(edition=digest))}
+        for digest in (live.digest(connection), edition.digest)
+    )
+    changed = sum(row.metrics != after[id].metrics for id, row in before.items())
+    notices = [f"Rescored {counted(len(before), 'run')}: {changed:,} changed."] if before else []
+    spoilt = [after[id].faults for id, row in before.items() if after[id].faults and not row.faults]
+    if spoilt and not may_invalidate:
+        cause = f"the folder has changed so that {counted(len(spoilt), 'run')} would be invalid"
+        raise refusal(live.local.path, f"{cause}, as in: {spoilt[0]}", _RESCORE)
+    if spoilt:
+        runs = counted(len(spoilt), "run")
+        notices.append(f"{runs} became invalid, and no longer used a try, as in: {spoilt[0]}")
+    return notices
+
+
+def _switch(
+    live: LiveTask, connection: Connection, edition: Edition, stored: dict[str, NamedBytes]
+) -> None:
+    if not _was_in_force(live, connection, edition):
+        connection.execute(editions.insert(), {"task_id": live.id, "digest": edition.digest})
+    connection.execute(files.delete().filter_by(task_id=live.id))
+    for role, file in stored.items():
+        row = {"task_id": live.id, "role": role, "name": file.name, "content": file.content}
+        connection.execute(files.insert(), row)
+    connection.execute(tasks.update().filter_by(id=live.id).values(edition=edition.digest))
+
+
+def _was_in_force(live: LiveTask, connection: Connection, edition: Edition) -> bool:
+    query = select(editions).filter_by(task_id=live.id, digest=edition.digest)
+    return connection.execute(query).first() is not None
+
+
+def _cautions(edition: Edition) -> list[str]:
+    notices = (notice for scorer in edition.scorers.values() for notice in scorer.notices)
+    return list(dict.fromkeys(notices))

@@ -1,0 +1,91 @@
+"""Running the server."""
+
+from __future__ import annotations
+
+import logging
+import socket
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import uvicorn
+
+from evaluator.parallel import Progress, silent
+from evaluator.server.live import LiveTask, open_tasks
+from evaluator.server.rescoring import start
+from evaluator.server.rules import UNDATED
+from evaluator.server.web.app import create_app
+from evaluator.tasks import TaskLike
+from schemas import limits
+from schemas.errors import listing, quoted, refusal
+from schemas.moments import SECOND, moment_text
+
+_SHOWN = {"none": "blind", "own": "own scores shown", "board": "board shown"}
+_SECONDS_TO_FINISH = 30
+
+
+def serve(
+    tasks: Sequence[TaskLike | None],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    database: str | None = None,
+    upload_limit: int = limits.UPLOAD_BYTES,
+    no_decoys: bool = False,
+    progress: Progress = silent,
+    ready: Progress = silent,
+) -> None:
+    """Serve the tasks until the process is stopped. ``ready`` is given the server's address."""
+    # The port comes first: a second server on it must not change the gold of the first.
+    with _listen(host, port) as listener:
+        served = open_tasks(tasks, database)
+        for address, count in Counter(live.address for live in served).items():
+            if count > 1:
+                raise refusal(address, "two tasks have this name", "Rename one in its task file.")
+        for live in served:
+            for notice in start(live, no_decoys=no_decoys, progress=progress):
+                progress(f"Note: {notice}")
+            for line in _summary(live):
+                progress(line)
+        # The access log would hold whatever a client puts into an address, be it a token.
+        config = uvicorn.Config(
+            create_app(served, upload_limit),
+            http="h11",
+            ws="none",
+            lifespan="off",
+            access_log=False,
+            log_config=None,
+            server_header=False,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        logging.getLogger("sharedtask").setLevel(logging.INFO)
+        ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = f"the server cannot listen there ({str(error.strerror).partition(' (')[0]})"
+        raise refusal(f"{host}:{port}", cause, "Give another --port or --host.") from None
+    # Without this, each reply can wait 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _summary(live: LiveTask) -> Iterator[str]:
+    with live.database.transaction() as connection:
+        rules = live.snapshot(connection).rules
+    yield f"{rules.task.name}, with its teams and runs in {live.database.place}:"
+    for phase in rules.phases:
+        facts = []
+        if phase.opens == UNDATED:
+            facts.append("from the release of the phase before it")
+        elif phase.opens:
+            facts.append(f"from {moment_text(phase.opens)}")
+        facts.append(f"through {moment_text(phase.closes - SECOND)}" if phase.closes else "no end")
+        facts.append("released" if phase.name in rules.released else _SHOWN[phase.feedback])
+        if others := [quoted(other.name) for other in rules.hiding(phase) if other is not phase]:
+            facts[-1] += f", but no scores until the release of {listing(others)}, on the same gold"
+        yield f"  {phase.name}: {', '.join(facts)}"

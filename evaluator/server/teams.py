@@ -1,0 +1,133 @@
+"""Teams and their tokens. A token is shown once, and only its hash is stored."""
+
+from __future__ import annotations
+
+import secrets
+import unicodedata
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from evaluator.server.live import LiveTask, Team
+from evaluator.server.models import runs, teams
+from evaluator.tables.table import one_line
+from schemas import limits
+from schemas.errors import InputError, quoted, refusal, suggestion
+from schemas.labels import folded
+from schemas.moments import moment_text
+from schemas.task import Source
+
+_NAME_COLUMNS = ("team", "team name", "teams", "teamname", "name")
+
+
+def add_teams(live: LiveTask, names: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Each new team's token, and the teams that were there already, in any letter case."""
+    wanted: dict[str, str] = {}
+    for name in map(_checked, names):
+        wanted.setdefault(folded(name), name)
+    with live.writing() as connection:
+        taken = {folded(team.name): team.name for team in _teams(live, connection)}
+        tokens = {name: _new_token() for key, name in wanted.items() if key not in taken}
+        for name, token in tokens.items():
+            create_team(live, connection, name, token)
+    return tokens, [name for key, name in taken.items() if key in wanted]
+
+
+def create_team(live: LiveTask, connection: Connection, name: str, token: str | None) -> Team:
+    row = {"task_id": live.id, "name": name, "folded_name": folded(name)}
+    row |= {"token_hash": token and _hash(token), "added_at": datetime.now(UTC)}
+    live.log(connection, "added team", name)
+    return Team(connection.execute(teams.insert().returning(teams.c.id), row).scalar_one(), name)
+
+
+def read_team_names(source: Source) -> list[str]:
+    """The ``team`` column of a list. Its other columns are not read."""
+    from schemas.reading import Shape, read_table
+
+    table = read_table(source, Shape("list of teams", {"team": _NAME_COLUMNS}, ("team",)))
+    faults = list(table.faults)
+    for row, name in enumerate(table.texts("team")):
+        try:
+            _checked(name)
+        except InputError as error:
+            faults.append(table.fault([row], error.faults[0].cause, error.faults[0].remedy))
+    if faults or not len(table):
+        raise InputError(*faults[:20]) if faults else refusal(table.source, "it lists no team")
+    return table.texts("team")
+
+
+def rotate_token(live: LiveTask, name: str) -> dict[str, str]:
+    """The team with a new token, also after a revoke. The old one stops working at once."""
+    token = _new_token()
+    return {_set_token(live, name, _hash(token), "rotated token"): token}
+
+
+def revoke_token(live: LiveTask, name: str) -> str:
+    """The team's runs stay, and still count."""
+    return _set_token(live, name, None, "revoked token")
+
+
+def list_teams(live: LiveTask) -> list[dict[str, Any]]:
+    query = (
+        select(teams, func.count(runs.c.id).label("runs"))
+        .outerjoin(runs)
+        .where(teams.c.task_id == live.id)
+        .group_by(teams.c.id)
+        .order_by(teams.c.id)
+    )
+    with live.database.transaction() as connection:
+        return [
+            {"team": row.name, "added_at": moment_text(row.added_at), "runs": row.runs}
+            | {"token": "active" if row.token_hash else "none"}
+            for row in connection.execute(query)
+        ]
+
+
+def team_of_token(live: LiveTask, token: str) -> Team | None:
+    query = select(teams.c.id, teams.c.name).filter_by(task_id=live.id, token_hash=_hash(token))
+    with live.database.transaction() as connection:
+        row = connection.execute(query).first()
+    return Team(*row) if row else None
+
+
+def find_team(live: LiveTask, connection: Connection, name: str) -> Team:
+    known = {folded(team.name): team for team in _teams(live, connection)}
+    if folded(name) not in known:
+        remedy = "Add it with `evaluate team add`."
+        remedy = suggestion(name, [team.name for team in known.values()]) if known else remedy
+        raise refusal(live.database.place, f"there is no team {quoted(name)}", remedy)
+    return known[folded(name)]
+
+
+def _teams(live: LiveTask, connection: Connection) -> list[Team]:
+    rows = connection.execute(select(teams.c.id, teams.c.name).filter_by(task_id=live.id))
+    return [Team(*row) for row in rows]
+
+
+def _set_token(live: LiveTask, name: str, token_hash: str | None, action: str) -> str:
+    with live.writing() as connection:
+        team = find_team(live, connection, name)
+        connection.execute(teams.update().filter_by(id=team.id).values(token_hash=token_hash))
+        live.log(connection, action, team.name)
+    return team.name
+
+
+def _checked(name: str) -> str:
+    plain = " ".join(one_line(unicodedata.normalize("NFC", name)).split())
+    if not 0 < len(plain) <= limits.TEAM_NAME_CHARACTERS:
+        cause = f"the name {quoted(name)} is {'too long' if plain else 'blank'}"
+        raise refusal("the team", cause, f"Give 1 to {limits.TEAM_NAME_CHARACTERS} characters.")
+    return plain
+
+
+def _new_token() -> str:
+    """A double click selects all of it, and a spreadsheet does not take it for a number."""
+    return f"st_{secrets.token_hex(24)}"
+
+
+def _hash(token: str) -> str:
+    """A token is 192 random bits, so it needs no salt and no slow hash."""
+    return sha256(token.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The live task over HTTP: an API and pages, both thin."""

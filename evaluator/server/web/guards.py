@@ -1,0 +1,113 @@
+"""What every request goes through: protection from other sites, and limits on size and rate."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from evaluator.server.errors import Denied
+from schemas import limits
+from schemas.errors import counted
+from schemas.files import too_large
+
+_HEADERS = {
+    "cache-control": "no-store",
+    "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+class SameOrigin:
+    """Refuses a change that another site's page asks for, and keeps replies out of other sites."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        app = self.app
+        if scope.get("method", "GET") not in ("GET", "HEAD") and _foreign(Headers(scope=scope)):
+            fault = "The request came from another site's page, so it was not carried out."
+            app = JSONResponse({"faults": [fault]}, HTTPStatus.FORBIDDEN)
+        await app(scope, receive, with_headers)
+
+
+def _foreign(headers: Headers) -> bool:
+    """Browsers send Sec-Fetch-Site over TLS and loopback, else Origin. Programs send neither."""
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+class Rate:
+    """At most ``most`` in any minute, for each sender. Only the event loop calls it."""
+
+    def __init__(self, most: int, what: str) -> None:
+        self._most, self._what = most, what
+        self._times: defaultdict[Hashable, deque[float]] = defaultdict(lambda: deque(maxlen=most))
+
+    def admit(self, sender: Hashable) -> None:
+        times, now = self._times[sender], time.monotonic()
+        if len(times) == self._most and (wait := math.ceil(times[0] + 60 - now)) > 0:
+            cause = f"it has made {self._most} {self._what} within a minute"
+            remedy = f"Wait {counted(wait, 'second')}."
+            raise Denied(HTTPStatus.TOO_MANY_REQUESTS, "your team", cause, remedy, wait=wait)
+        times.append(now)
+
+
+class Bodies:
+    """Reads request bodies of up to ``limit`` bytes into memory, and only so many for a sender."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self._held: Counter[Hashable] = Counter()
+
+    @asynccontextmanager
+    async def held(self, request: Request, sender: Hashable) -> AsyncIterator[bytes]:
+        size = int(request.headers.get("content-length", self.limit))
+        _check_size(size, self.limit)
+        if self._held[sender] + size > limits.UPLOADS_IN_MEMORY * self.limit:
+            cause, remedy = "it is sending too much at once", "Send one run at a time."
+            raise Denied(HTTPStatus.TOO_MANY_REQUESTS, "your team", cause, remedy, wait=1)
+        self._held[sender] += size
+        try:
+            yield await read_body(request, size)
+        finally:
+            self._held[sender] -= size
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(limits.UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                _check_size(len(body), limit)
+    except TimeoutError:
+        cause = f"it took over {limits.UPLOAD_SECONDS // 60} minutes"
+        raise Denied(HTTPStatus.REQUEST_TIMEOUT, "the upload", cause, "Zip the file.") from None
+    return bytes(body)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        [fault] = too_large("the upload", limit).faults
+        raise Denied(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, fault.source, fault.cause, fault.remedy)

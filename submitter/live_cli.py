@@ -1,0 +1,88 @@
+"""The commands that talk to a live task."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import submitter
+from evaluator.cli.common import PATH, options, tell
+from evaluator.cli.output import Output, text_or_json_option
+
+_server_options = options(
+    click.option(
+        "--server",
+        metavar="URL",
+        envvar="SHAREDTASK_SERVER",
+        show_envvar=True,
+        required=True,
+        help="The task's server. Your token is read from SHAREDTASK_TOKEN.",
+    ),
+    click.option("--allow-http", is_flag=True, help="Send the token to another host without TLS."),
+    text_or_json_option,
+)
+_run_argument = click.argument("run", type=click.IntRange(1))
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--description", default="", help="The method. It may be shown on the board.")
+@click.option("--phase", help="The phase to send it in.  [default: the one that is open]")
+@click.option("--task", metavar="TASK", help="The task to check it with.  [default: ./task.yaml]")
+@click.option("--test", type=PATH, help="The released test file, in place of the task's.")
+@_server_options
+def send(file: Path, format: str, **settings: Any) -> None:
+    """Check a run, send it to a live task, and print the receipt.
+
+    Only an accepted run takes a try, and the same file never counts twice.
+
+    \b
+    Example:
+      submit send preds.csv --server https://tasks.example.org
+    """
+    Output(format).emit(submitter.send(file, progress=tell, **settings))
+
+
+@click.command()
+@_server_options
+def status(format: str, **settings: Any) -> None:
+    """List your team's runs, deadlines and tries on a live task.
+
+    \b
+    Example:
+      submit status --server https://tasks.example.org
+    """
+    Output(format).emit(submitter.status(progress=tell, **settings))
+
+
+@click.command()
+@_run_argument
+@click.option("--undo", is_flag=True, help="Let your best run count again.")
+@_server_options
+def choose(run: int, undo: bool, format: str, **settings: Any) -> None:
+    """Make one run count in place of your best, while its phase is open.
+
+    \b
+    Example:
+      submit choose 2 --server https://tasks.example.org
+    """
+    changed = submitter.change_run(run, "unchoose" if undo else "choose", progress=tell, **settings)
+    Output(format).emit(changed)
+
+
+@click.command()
+@_run_argument
+@_server_options
+def withdraw(run: int, format: str, **settings: Any) -> None:
+    """Take a run back, while its phase is open. Its try stays used.
+
+    \b
+    Example:
+      submit withdraw 1 --server https://tasks.example.org
+    """
+    Output(format).emit(submitter.change_run(run, "withdraw", progress=tell, **settings))
+
+
+COMMANDS = (send, status, choose, withdraw)

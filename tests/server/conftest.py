@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from tests import postgres
+from tests.live import Process, Thread
+
+
+@pytest.fixture(scope="session")
+def cluster(needs):
+    needs(postgres.program("initdb"), "PostgreSQL is not installed")
+    cluster = postgres.Cluster()
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, monkeypatch):
+    """Every command and server of the test uses this kind of database."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("SHAREDTASK_DATABASE", request.getfixturevalue("cluster").new_database())
+    return request.param
+
+
+@pytest.fixture
+def started():
+    servers = []
+    yield lambda server: servers.append(server) or server
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def serve(started):
+    return lambda *tasks, **options: started(
+        Thread(*tasks, database=os.environ.get("SHAREDTASK_DATABASE"), **options)
+    )
+
+
+@pytest.fixture
+def processes(started):
+    """Two server processes, started at the same time."""
+    return lambda *arguments: [started(Process(*arguments)) for _ in range(2)]
+
+
+@pytest.fixture
+def team(run):
+    return lambda name, *more: run("evaluate team add", name, *more).stdout.strip()

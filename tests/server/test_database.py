@@ -1,0 +1,122 @@
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Column, MetaData, Text, inspect
+
+from evaluator.server import models
+from evaluator.server.database import migrations, open_database
+from tests import postgres
+from tests.live import accuracy, answers, live_task
+
+
+def test_the_migrations_build_the_models_from_nothing(database):
+    opened = open_database(os.environ.get("SHAREDTASK_DATABASE") or Path("private/server.db"))
+    with opened.transaction() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert compare_metadata(context, models.metadata) == []
+        for table in models.metadata.tables.values():
+            keys = inspect(connection).get_pk_constraint(table.name)["constrained_columns"]
+            assert keys == [column.name for column in table.primary_key]
+        head = ScriptDirectory.from_config(migrations(connection)).get_current_head()
+        assert head == context.get_current_revision() == models.REVISION
+
+        changed = MetaData(naming_convention=models.metadata.naming_convention)
+        for table in models.metadata.tables.values():
+            table.to_metadata(changed)
+        changed.tables["runs"].append_column(Column("new", Text))
+        assert [difference[0] for difference in compare_metadata(context, changed)] == [
+            "add_column"
+        ]
+
+
+def test_a_database_of_the_first_schema_opens_whole(serve, run_json):
+    """The zip is a task folder with two runs, of which one is chosen and one disqualified."""
+    with ZipFile(Path(__file__).with_name("schema-0001.zip")) as folder:
+        folder.extractall()
+    server, token = serve(), Path("token.txt").read_text().strip()
+    runs = server.runs(token)
+    assert [(run["status"], run["chosen"]) for run in runs] == [
+        ("accepted", True),
+        ("disqualified", False),
+    ]
+    assert [run["metrics"]["accuracy"] for run in runs] == [accuracy(5), accuracy(2)]
+    assert server.ask("/api/tasks/t/runs/2", token).content == answers(2)
+    assert server.ask("/api/status", token).json["phases"][0]["quota"] == 4
+    assert "released" in [entry["action"] for entry in run_json("evaluate live log")["log"]]
+
+
+def test_a_database_from_a_newer_release_is_left_alone(run, team):
+    live_task()
+    team("Aspen")
+    with closing(sqlite3.connect("private/server.db")) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    assert "newer sharedtask" in run("evaluate team list", status=1).stderr
+
+
+def test_a_backup_taken_while_serving_restores_everything(
+    database, request, serve, team, run, monkeypatch
+):
+    live_task()
+    server, token = serve(), team("Aspen")
+    server.send(token, answers(4))
+    if database == "sqlite":
+        run("evaluate live backup backup.db")
+        assert "already" in run("evaluate live backup backup.db", status=1).stderr
+        shutil.copytree(".", "restored", ignore=shutil.ignore_patterns("*.db*"))
+        shutil.copy("backup.db", "restored/private/server.db")
+    else:
+        assert "pg_dump" in run("evaluate live backup backup.db", status=1).stderr
+        old, new = (
+            os.environ["SHAREDTASK_DATABASE"],
+            request.getfixturevalue("cluster").new_database(),
+        )
+        subprocess.run([postgres.program("pg_dump"), "-Fc", "-f", "dump", old], check=True)
+        subprocess.run([postgres.program("pg_restore"), "-d", new, "dump"], check=True)
+        shutil.copytree(".", "restored")
+        monkeypatch.setenv("SHAREDTASK_DATABASE", new)
+    restored = serve("restored")
+    assert restored.runs(token) == server.runs(token)
+    assert (
+        restored.send(token, answers(1)).json["run"]["number"] == 2 and len(server.runs(token)) == 1
+    )
+
+
+def test_the_server_outlasts_a_crash_of_postgresql(cluster, serve, team, run, monkeypatch):
+    monkeypatch.setenv("SHAREDTASK_DATABASE", cluster.new_database())
+    live_task()
+    server, token = serve(), team("Aspen")
+    assert server.send(token, answers()).status == 201 and server.ask("/health").status == 200
+    cluster.stop()
+    try:
+        assert server.ask("/health").status == server.send(token, answers(1)).status == 503
+        assert "secret-password" not in run("evaluate team list", status=1).stderr
+    finally:
+        cluster.start()
+    assert server.send(token, answers(1)).json["run"]["number"] == 2
+
+
+@pytest.mark.parametrize(
+    "url", ["server.db", "mysql://a:secret@h/d", "postgresql://a:b@secret@h/d"]
+)
+def test_a_wrong_url_is_refused_without_its_password(url, run):
+    live_task()
+    message = run("evaluate team list --database", url, status=1).stderr
+    assert "not a PostgreSQL URL" in message and "secret" not in message
+
+
+def test_without_the_extra_the_install_command_is_given():
+    code = "import sys; sys.modules['uvicorn'] = None; from evaluator.cli import main; main()"
+    ended = subprocess.run(
+        [sys.executable, "-c", code, "serve"], capture_output=True, text=True, check=False
+    )
+    assert ended.returncode == 1 and "sharedtask[server]" in ended.stderr
