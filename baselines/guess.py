@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,14 @@ class Guess:
         """Without probabilities, the answers are taken as certain."""
         given = answers.matrix().astype(np.float32) if probabilities is None else probabilities
         return cls(answers, given, np.zeros(len(answers), bool))
+
+    @classmethod
+    def of_labels(
+        cls, task: Task, answers: Iterable[object], probabilities: Floats | None = None
+    ) -> Guess:
+        """From answers as they are written in a run."""
+        read = [task.vocabulary.read(cell) if cell else 0 for cell in map(str, answers)]
+        return cls.of(Answers.of(task.vocabulary, read), probabilities)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -36,7 +36,7 @@ class Lineup:
 
 
 def with_members(
-    settings: EnsembleSettings, changes: Mapping[str, Any], systems: Mapping[str, System]
+    settings: EnsembleSettings, changes: Mapping[str, Any], systems: Sequence[System]
 ) -> Lineup:
     """Other changes than the ensemble's own go to each member that has the setting.
 
@@ -67,10 +67,10 @@ def with_members(
     return Lineup(tuple(members), own.weights)
 
 
-def _system_and_preset(name: str, systems: Mapping[str, System]) -> tuple[System, str | None]:
+def _system_and_preset(name: str, systems: Sequence[System]) -> tuple[System, str | None]:
     choices = {
         preset or system.name: (system, preset)
-        for system in systems.values()
+        for system in systems
         if system.classifier and not isinstance(system.settings, EnsembleSettings)
         for preset in (None, *system.presets)
     }

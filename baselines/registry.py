@@ -10,6 +10,7 @@ from baselines.members import EnsembleSettings, with_members
 from baselines.neural import settings as neural
 from baselines.settings import SummarySettings
 from baselines.system import System
+from evaluator.registry import Registry
 from schemas.errors import quoted, refusal, suggestion
 
 if TYPE_CHECKING:
@@ -17,9 +18,10 @@ if TYPE_CHECKING:
 
 _KL = {"selection": "kl", "shortest": 10, "clauses": False, "pool": "first"}
 _STUDY = _KL | {"iterations": 2_000, "constrain": "all-but-last"}
-SYSTEMS: dict[str, System] = {
-    system.name: system
-    for system in (
+SYSTEMS: Registry[System] = Registry(
+    "sharedtask.systems",
+    System,
+    (
         System(
             "linear",
             "word and character n-grams",
@@ -59,7 +61,9 @@ SYSTEMS: dict[str, System] = {
             loader="baselines.ensemble:load",
             nature="tunes",
             settings=EnsembleSettings(),
-            changer=lambda settings, changes: with_members(settings, changes, SYSTEMS),
+            changer=lambda settings, changes: with_members(
+                settings, changes, list(SYSTEMS.usable())
+            ),
         ),
         System("majority", "the most frequent answer", classifier="baselines.floors:majority"),
         System(
@@ -83,8 +87,8 @@ SYSTEMS: dict[str, System] = {
             settings=FldaSettings(),
             presets={"kl": _KL, "flda-1": _STUDY | {"messages": "tagged"}, "flda-2": _STUDY},
         ),
-    )
-}
+    ),
+)
 
 
 def find_system(task: Task, name: str | None, preset: str | None = None) -> System:
@@ -92,11 +96,9 @@ def find_system(task: Task, name: str | None, preset: str | None = None) -> Syst
 
     By default it is the preset's classifier, or else ``linear``; for a tagged corpus, ``flda``.
     """
-    suitable = {
-        system.name: system
-        for system in SYSTEMS.values()
-        if (system.summarizer if task.is_text else system.classifier)
-    }
+    if name and name in SYSTEMS and _suits(SYSTEMS[name], task):
+        return SYSTEMS[name]
+    suitable = {system.name: system for system in SYSTEMS.usable() if _suits(system, task)}
     if task.is_text:
         name = name or ("flda" if task.factors else "unigram")
     name = name or next((s.name for s in suitable.values() if preset in s.presets), "linear")
@@ -104,3 +106,7 @@ def find_system(task: Task, name: str | None, preset: str | None = None) -> Syst
         cause = f"there is no system {quoted(name)} for a {task.kind} task"
         raise refusal("--system", cause, suggestion(name, suitable))
     return suitable[name]
+
+
+def _suits(system: System, task: Task) -> bool:
+    return bool(system.summarizer if task.is_text else system.classifier)

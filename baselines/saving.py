@@ -71,7 +71,7 @@ def is_saved(name: object) -> bool:
 
 def saved_system(folder: Path) -> str:
     with _reading(folder):
-        return SYSTEMS[read_json(folder / _MANIFEST)["system"]].name
+        return str(read_json(folder / _MANIFEST)["system"])
 
 
 def load_trained(folder: Path, task: Task, progress: Progress) -> Trained:

@@ -8,7 +8,7 @@ from typing import Any
 from evaluator.metrics.rouge_scores import tokenizer
 from evaluator.result import Result, subject
 from evaluator.tables import Column, Row, Table
-from evaluator.tasks import TaskLike, load_task
+from evaluator.tasks import TaskLike, open_task
 from schemas.answers import Answers
 from schemas.errors import counted
 from schemas.gold import released_items
@@ -41,7 +41,7 @@ class Check(Result):
 
 def check(task: TaskLike, run: Source, *, test: Source | None = None) -> Check:
     """Check a run against the test file. Raises an InputError that holds all of its faults."""
-    task = load_task(task, test=test)
+    task = open_task(task).with_files(test=test)
     items = released_items(task)
     return summarize(task, items, check_run(task, run, items))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from evaluator.metrics import Measure, Pairs, metrics_of
+from evaluator.metrics import Measure, Pairs, metrics_of, packages_of
 from evaluator.metrics.by_item import item_overlaps
 from schemas.answers import Answers
 from schemas.arrays import Floats, Ints, lengths
@@ -105,6 +105,7 @@ class Scorer:
         parts = [
             f"metrics:{','.join(self.measures)}",
             *dict.fromkeys(measure.setting for measure in self.measures.values()),
+            *(f"{name}:{package.version}" for name, package in packages_of(self.task).items()),
             f"unanswered:{self.task.unanswered}",
             f"groups:{self.task.columns['group'][0]}" if "group" in self.task.columns else "",
             f"split:{self.gold.split}" if self.gold.split else "",

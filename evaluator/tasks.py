@@ -34,14 +34,7 @@ def load_task(
     ``metric`` is put first, so that it ranks. The other arguments replace the task's files with
     paths, DataFrames or lists.
     """
-    if not isinstance(task, Task | str | PathLike | None):
-        cause = f"a {type(task).__name__} is not a task"
-        raise refusal("the task", cause, "Pass a Task, a built-in name or a path first.")
-    if task is None and not Path("task.yaml").is_file():
-        remedy = f"Name a folder, a task file or one of {listing(builtin_names())} with --task."
-        remedy += " `evaluate init` starts a new task."
-        raise refusal("task.yaml", "there is none in this folder", remedy)
-    loaded = task if isinstance(task, Task) else find_task(task or "task.yaml")
+    loaded = open_task(task)
     if metric:
         loaded = replace(
             loaded,
@@ -53,12 +46,22 @@ def load_task(
     )
 
 
-def task_of_run(
-    run: Path, task: TaskLike | None, metric: str | None = None, **files: Source | None
-) -> Task:
-    """As ``load_task``, but with no task at hand, the built-in sample whose ids the run holds."""
+def open_task(task: TaskLike | None) -> Task:
+    """A task to check runs with. Its metrics may come from a package that is not installed."""
+    if not isinstance(task, Task | str | PathLike | None):
+        cause = f"a {type(task).__name__} is not a task"
+        raise refusal("the task", cause, "Pass a Task, a built-in name or a path first.")
+    if task is None and not Path("task.yaml").is_file():
+        remedy = f"Name a folder, a task file or one of {listing(builtin_names())} with --task."
+        remedy += " `evaluate init` starts a new task."
+        raise refusal("task.yaml", "there is none in this folder", remedy)
+    return task if isinstance(task, Task) else find_task(task or "task.yaml")
+
+
+def task_of_run(run: Path, task: TaskLike | None, **files: Source | None) -> Task:
+    """As ``open_task``, but with no task at hand, the built-in sample whose ids the run holds."""
     if task is not None or Path("task.yaml").is_file() or any(files.values()):
-        return load_task(task, metric=metric, **files)
+        return open_task(task).with_files(**files)
     errors = []
     for sample in map(builtin_task, _likely_first(run)):
         try:
@@ -68,7 +71,7 @@ def task_of_run(
             continue
         released = read_test(sample).ids
         if ids and released and (released.locate(ids) >= 0).any():
-            return load_task(sample, metric=metric)
+            return sample
     # A file that is missing or empty is so for every task, and that is the cause to name.
     if len(errors) == len(builtin_names()) and len(set(map(str, errors))) == 1:
         raise errors[0]

@@ -49,9 +49,9 @@ def choose(
         return Choice(saved, None, Path(model))
     chosen = find_system(task, system, preset)
     if not task.is_text and chosen.nature == "quick":
-        for name in changes:
+        for name in changes.keys() - vars(chosen.settings).keys():
             if others := [
-                s.name for s in SYSTEMS.values() if s.classifier and name in vars(s.settings)
+                s.name for s in SYSTEMS.usable() if s.classifier and name in vars(s.settings)
             ]:
                 cause = f"{chosen.name} has no setting {quoted(name)}"
                 raise refusal("--system", cause, f"Add --system {' or '.join(others)}.")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
 from typing import Any
 
 import click
 
-from baselines import SYSTEMS
+from baselines import SYSTEMS, System
 from evaluator.cli.common import options
 
 _SHORTCUTS = {
@@ -24,6 +24,22 @@ chat_model_option = click.option(
 )
 
 
+class _Installed(click.Choice[str]):
+    """Names from every system. Other packages are looked for only when the names are needed."""
+
+    def __init__(self, names: Callable[[System], Iterable[str]]) -> None:
+        self._names, self.case_sensitive = names, True
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(dict.fromkeys(n for system in SYSTEMS.usable() for n in self._names(system)))
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        # A broken system passes, to be refused with its cause.
+        known = param and param.name == "system" and value in SYSTEMS
+        return value if known else super().convert(value, param, ctx)
+
+
 def _pairs(context: click.Context, option: click.Parameter, values: list[str]) -> dict[str, str]:
     if not all("=" in value for value in values):
         raise click.BadParameter("write it as NAME=VALUE")
@@ -32,16 +48,19 @@ def _pairs(context: click.Context, option: click.Parameter, values: list[str]) -
 
 def system_options(command: Callable[..., None]) -> Callable[..., None]:
     """The settings that have options of their own are passed on with those of ``--set``."""
-    presets = {name: None for system in SYSTEMS.values() for name in system.presets}
 
     @options(
         click.option(
             "--system",
-            type=click.Choice(list(SYSTEMS)),
-            help=" ".join(f"{system.name}: {system.description}." for system in SYSTEMS.values())
+            type=_Installed(lambda system: [system.name]),
+            help=" ".join(
+                f"{system.name}: {system.description}." for system in SYSTEMS.own.values()
+            )
             + "  [default: linear; flda for a tagged corpus]",
         ),
-        click.option("--preset", type=click.Choice(list(presets)), help="A study's settings."),
+        click.option(
+            "--preset", type=_Installed(lambda system: system.presets), help="A study's settings."
+        ),
         click.option(
             "--model",
             metavar="MODEL",

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from evaluator.checking import Check, summarize
-from evaluator.tasks import TaskLike, load_task
+from evaluator.tasks import TaskLike, open_task
 from schemas.errors import counted, refusal
 from schemas.files import write_files
 from schemas.gold import released_items
@@ -27,7 +27,7 @@ def pack(
 
     A zip holds the run under the task's ``run_file``. Another extension writes the bare table.
     """
-    task, path = load_task(task, test=test), Path(out)
+    task, path = open_task(task).with_files(test=test), Path(out)
     items = released_items(task)
     checked = check_run(task, run, items)
     if checked.others:

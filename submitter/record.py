@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from baselines import SYSTEMS
 from evaluator.tables.as_json import dump
 from schemas.reading.archives import RECORD_SUFFIX
 from schemas.task import Source, Task
@@ -27,7 +28,8 @@ def record_bytes(task: Task, made: dict[str, Any], run: bytes, model: Path | Non
         role: task.files[role] for role in ("train", "dev", "test", "corpus") if role in task.files
     }
     sources |= {"model": model} if model else {}
-    packages = (*_PACKAGES, *(name for name in _IF_USED if name in sys.modules))
+    packages = [*_PACKAGES, *(name for name in _IF_USED if name in sys.modules)]
+    packages += [plugin.name] if (plugin := SYSTEMS.package(made["system"])) else []
     return dump(
         made
         | {

@@ -82,9 +82,9 @@ def _check(
     file: NamedBytes, named: TaskLike | None, test: Source | None, standing: dict[str, Any]
 ) -> None:
     from evaluator.checking import check
-    from evaluator.tasks import load_task
+    from evaluator.tasks import open_task
 
-    task = load_task(named, test=test)
+    task = open_task(named).with_files(test=test)
     if task.name != standing["task"]:
         cause = f"your token is for the task {quoted(standing['task'])}, not {quoted(task.name)}"
         raise refusal(file, cause, "Use this task's token, or name the other with --task.")

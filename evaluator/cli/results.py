@@ -49,7 +49,11 @@ def take_task(settings: dict[str, Any], run: Path | None = None) -> Task:
     from evaluator.tasks import task_of_run
 
     naming = {name: settings.pop(name, None) for name in _TASK_OPTIONS}
-    return task_of_run(run, **naming) if run else evaluator.load_task(**naming)
+    if run is None:
+        return evaluator.load_task(**naming)
+    metric = naming.pop("metric")
+    task = task_of_run(run, **naming)
+    return evaluator.load_task(task, metric=metric) if metric else task
 
 
 def _inputs(task: Task, *runs: Path) -> tuple[Path, ...]:

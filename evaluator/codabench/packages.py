@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -10,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 import evaluator
 import schemas
-from schemas.errors import refusal
+from evaluator.metrics import packages_of
+from schemas.errors import listing, refusal
 from schemas.task import Task
 
 PYTHON = "3.12"
@@ -41,12 +43,29 @@ sys.exit(main(sys.argv[1:]))
 def program_files(task: Task) -> dict[str, bytes]:
     """The libraries are the very versions that are installed here, so the scores are the same."""
     names = (*_LIBRARIES, "rouge-score-rs") if task.is_text else _LIBRARIES
-    files = {"metadata": _METADATA, "score.py": _LAUNCHER}
+    files = {"metadata": _METADATA, "score.py": _LAUNCHER} | plugin_files(task)
     with TemporaryDirectory() as folder:
         _fetch([f"{name}=={version(name)}" for name in names], folder)
         files |= _contents(Path(folder), "lib")
     for package in (schemas, evaluator):
         files |= _contents(Path(package.__path__[0]), f"lib/{package.__name__}")
+    return files
+
+
+def plugin_files(task: Task) -> dict[str, bytes]:
+    """The other packages that the task's metrics come from, as they are installed."""
+    files: dict[str, bytes] = {}
+    for name, package in packages_of(task).items():
+        paths = [path for path in package.files or () if not {"..", "__pycache__"} & {*path.parts}]
+        needs = {
+            re.split(r"[^\w.-]", each)[0] for each in package.requires or () if "extra" not in each
+        }
+        if lacking := sorted({each.lower() for each in needs} - {"sharedtask", *_LIBRARIES}):
+            raise refusal(name, f"it needs {listing(lacking)}, which a bundle does not carry")
+        if any(path.suffix in (".so", ".pyd", ".pth") for path in paths):
+            cause = "it is compiled, or installed as editable"
+            raise refusal(name, cause, "A bundle needs pure Python, installed without -e.")
+        files |= {f"lib/{path.as_posix()}": path.read_binary() for path in paths}
     return files
 
 

@@ -12,6 +12,8 @@ from evaluator.metrics.statistics import Pairs, Statistics
 from schemas.arrays import Floats
 from schemas.task import Task
 
+_BLOCK_CELLS = 1 << 22
+
 
 @dataclass(frozen=True, eq=False)
 class Measure:
@@ -42,9 +44,11 @@ class Measure:
         """How the score moves with each sum: by ``gradient`` or, more slowly, by differences."""
         if self.gradient:
             return self.gradient(sums)
-        step = 1e-4
-        moved = self.value(sums[..., None, :] + step * np.eye(sums.shape[-1]))
-        return (moved - self.value(sums)[..., None]) / step
+        step, rows = 1e-4, np.atleast_2d(sums)
+        steps = step * np.eye(rows.shape[1])
+        blocks = np.array_split(rows, min(len(rows), 1 + len(rows) * steps.size // _BLOCK_CELLS))
+        moved = np.concatenate([self.value(block[:, None] + steps) for block in blocks])
+        return (moved.reshape(sums.shape) - self.value(sums)[..., None]) / step
 
 
 @dataclass(frozen=True)
