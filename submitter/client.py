@@ -43,7 +43,7 @@ class Client:
     ) -> tuple[dict[str, Any], Message]:
         """The reply and its headers. Every request is safe to repeat, so a lost one is."""
         given = urlencode({key: value for key, value in query.items() if value}, errors="replace")
-        asked = request.Request(f"{self.url}/api/{path}" + f"?{given}" * bool(given), body)
+        asked = request.Request(f"{self.url}/api/{path}?{given}".removesuffix("?"), body)
         asked.add_header("Authorization", f"Bearer {self.token}")
         asked.add_header("Content-Type", "application/octet-stream")
         proxies = request.ProxyHandler({} if is_loopback(self.url) else None)

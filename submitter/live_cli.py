@@ -23,7 +23,7 @@ _server_options = options(
     click.option("--allow-http", is_flag=True, help="Send the token to another host without TLS."),
     text_or_json_option,
 )
-_run_argument = click.argument("run", type=click.IntRange(1))
+_run_argument = click.argument("run", metavar="NUMBER", type=int)
 
 
 @click.command()

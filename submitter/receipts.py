@@ -41,9 +41,12 @@ class Receipt(Result):
         title = f"Accepted as {name}"
         if reply["repeated"]:
             title = f"This file is {name} already, so it took no try"
+        if run["status"] not in ("accepted", "baseline"):
+            title += f". It is {run['status']}, and does not count"
         facts = {
             "Phase": phase["name"] + ("" if phase["official"] else " (unofficial)"),
-            "Status": "" if run["status"] == "accepted" else f"{run['status']} {run['faults']}",
+            "Faults": run["faults"],
+            "Method": run["description"],
             "Received": _time(run["received_at"]),
             "SHA-256": run["sha256"],
             "Tries left": _tries(phase),
@@ -95,7 +98,7 @@ class Status(Result):
         ]
         notes += [_HIDDEN] if any(run["signature"] is None for run in runs) else []
         notes.append(
-            "In each phase your best run counts, unless you pick one: `submit choose RUN`."
+            "In each phase your best run counts, unless you pick one: `submit choose NUMBER`."
         )
         task = subject(reply["task"], reply["sample"])
         title = f"{reply['team']} has sent {counted(len(runs), 'run')} for {task}"
@@ -112,7 +115,7 @@ class Status(Result):
                 if phase["state"] == "upcoming" and phase["opens"]
                 else phase["state"],
                 _time(phase["deadline"]) if phase["deadline"] else "none set",
-                "" if phase["state"] == "closed" else _tries(phase),
+                _tries(phase),
                 _SHOWS[phase["shows"]],
             )
             for phase in self.reply["phases"]
@@ -128,6 +131,8 @@ def _standing(run: dict[str, Any]) -> str:
 
 
 def _tries(phase: dict[str, Any]) -> str:
+    if phase["state"] == "closed":
+        return ""
     parts = [f"{phase['left']} of {phase['quota']}"] if phase["quota"] else []
     parts += [f"{phase['left_today']} today"] if phase["daily_quota"] else []
     return ", ".join(parts) or "no limit"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import logging
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
@@ -27,7 +28,7 @@ _database_option = click.option(
     help="A PostgreSQL URL.  [default: SQLite, in the task's private/server.db]",
 )
 _phase_option = click.option("--phase", help="The phase.  [default: the only official one]")
-_run_arguments = options(click.argument("team"), click.argument("run", type=int))
+_run_argument = click.argument("run", type=int, required=False)
 
 
 def _filled(context: click.Context, option: click.Parameter, value: str) -> str:
@@ -63,6 +64,11 @@ def live_options(command: Callable[..., None]) -> Callable[..., None]:
     return collect
 
 
+def _note_old_export(live: LiveTask) -> None:
+    if (live.local.runs_folder / "runs.csv").exists():
+        tell_notices([f"{live.local.runs_folder} lacks this change until `evaluate live export`."])
+
+
 @click.command()
 @click.argument("folders", metavar="[DIR]...", nargs=-1)
 @click.option("--task", "named", multiple=True, hidden=True)
@@ -88,12 +94,16 @@ def serve(
     Example:
       evaluate serve my-task --port 8000
     """
+    import logging
+
     from evaluator.server import serving
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     limit = round(max_upload * 1e6)
     tasks = (*folders, *named) or (None,)
-    serving.serve(tasks, upload_limit=limit, progress=tell, ready=click.echo, **settings)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serving.serve(tasks, upload_limit=limit, progress=tell, ready=click.echo, **settings)
 
 
 @click.group(cls=Commands)
@@ -123,7 +133,7 @@ def runs(live: LiveTask, output: Output) -> None:
 
 @live.command()
 @click.argument("team", required=False)
-@click.argument("run", type=int, required=False)
+@_run_argument
 @click.option("--undo", is_flag=True, help="Make it an ordinary run again.")
 @click.option("--from", "file", type=PATH, help="Add this file as a run of the team Organizers.")
 @click.option("--description", default="", help="The method of a run that is added.")
@@ -144,18 +154,22 @@ def baseline(
     if file and not (team or undo):
         tell(add_baseline(live, file, **added))
     elif team and run is not None and not file:
-        tell(mark_run(live, team, run, "", baseline=not undo))
+        tell(mark_run(live, team, run, "baseline", not undo))
     else:
         raise click.UsageError("Give either TEAM and RUN, or --from.")
+    _note_old_export(live)
 
 
 @live.command()
-@_run_arguments
+@click.argument("team")
+@_run_argument
 @_reason_option
 @click.option("--undo", is_flag=True, help="Let the run count again.")
 @live_options
-def disqualify(live: LiveTask, team: str, run: int, reason: str, undo: bool) -> None:
+def disqualify(live: LiveTask, team: str, run: int | None, reason: str, undo: bool) -> None:
     """Take a run off the board. Its team's next valid run counts, and its try stays used.
+
+    With no RUN, all the runs that the team has sent so far are disqualified.
 
     \b
     Example:
@@ -163,7 +177,8 @@ def disqualify(live: LiveTask, team: str, run: int, reason: str, undo: bool) -> 
     """
     from evaluator.server.organizing import mark_run
 
-    tell(mark_run(live, team, run, reason, disqualified=not undo))
+    tell(mark_run(live, team, run, "disqualified", not undo, reason))
+    _note_old_export(live)
 
 
 @live.command()
@@ -171,12 +186,12 @@ def disqualify(live: LiveTask, team: str, run: int, reason: str, undo: bool) -> 
 @click.option(
     "--until", "closes", metavar="TIME", callback=_deadline, help="Its deadline, with a zone."
 )
-@click.option("--runs", type=click.IntRange(1, 1_000_000), help="Add this many to its quota.")
+@click.option("--runs", type=click.IntRange(0, 1_000_000), help="Its runs beyond the quota.")
 @_phase_option
 @_reason_option
 @live_options
-def extend(live: LiveTask, runs: int | None, **settings: Any) -> None:
-    """Give one team a later deadline, or more runs.
+def extend(live: LiveTask, **settings: Any) -> None:
+    """Give one team a later deadline, or more runs. Each replaces what it was given before.
 
     \b
     Example:
@@ -184,16 +199,17 @@ def extend(live: LiveTask, runs: int | None, **settings: Any) -> None:
     """
     from evaluator.server import organizing
 
-    if not (runs or settings["closes"]):
+    if settings["runs"] is None and settings["closes"] is None:
         raise click.UsageError("Give --until, --runs or both.")
-    tell(organizing.extend(live, runs=runs or 0, **settings))
+    tell(organizing.extend(live, **settings))
 
 
 @live.command()
 @_reason_option
+@click.option("--force", is_flag=True, help="Go ahead even if accepted runs become invalid.")
 @no_decoys_option
 @live_options
-def rescore(live: LiveTask, reason: str, no_decoys: bool) -> None:
+def rescore(live: LiveTask, **settings: Any) -> None:
     """Put a changed gold, test file or task file in force, and score every run again.
 
     Teams can go on sending meanwhile. All scores change over at one moment.
@@ -204,8 +220,8 @@ def rescore(live: LiveTask, reason: str, no_decoys: bool) -> None:
     """
     from evaluator.server import rescoring
 
-    tell_notices(rescoring.rescore(live, reason, no_decoys=no_decoys, progress=tell))
-    tell("The folder's rules and gold are in force.")
+    tell_notices(rescoring.rescore(live, progress=tell, **settings))
+    tell(*rescoring.rules_in_force(live))
 
 
 @live.command()
@@ -226,8 +242,9 @@ def release(live: LiveTask, phase: str | None, close: bool) -> None:
 
 @live.command()
 @click.option("--out", type=PATH, help="The folder.  [default: the task's runs]")
+@click.option("--phase", help="Write only the runs of this phase.")
 @live_options
-def export(live: LiveTask, out: Path | None) -> None:
+def export(live: LiveTask, out: Path | None, phase: str | None) -> None:
     """Write the runs and runs.csv, for `leaderboard`, `report` and `publish`.
 
     Runs that are withdrawn, disqualified or invalid are left out.
@@ -239,7 +256,9 @@ def export(live: LiveTask, out: Path | None) -> None:
     from evaluator.server.records import export_runs
 
     folder = out or live.local.runs_folder
-    tell(f"Wrote {counted(export_runs(live, folder), 'run')} and runs.csv to {folder}.")
+    written, notices = export_runs(live, folder, phase)
+    tell_notices(notices)
+    tell(f"Wrote {counted(written, 'run')} and runs.csv to {folder}.")
 
 
 @live.command()

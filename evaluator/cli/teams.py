@@ -48,18 +48,22 @@ def add(live: LiveTask, name: str | None, source: Path | None, format: str) -> N
       evaluate team add Aspen
       evaluate team add --from teams.csv --format csv > private/tokens.csv
     """
-    from evaluator.server.teams import add_teams, read_team_names
+    from evaluator.server.teams import add_teams, read_team_list
 
     if (name is None) == (source is None):
         raise click.UsageError("Give either NAME or --from.")
-    tokens, present = add_teams(live, read_team_names(source) if source else [name or ""])
+    listed = read_team_list(source) if source else [{"team": name or ""}]
+    tokens, present = add_teams(live, [row["team"] for row in listed])
     if present and not source:
         remedy = "For a new token, run `evaluate team rotate`."
         raise refusal(live.database.place, f"there is a team {quoted(present[0])} already", remedy)
     if present:
-        tell(f"Note: left as they are, with their tokens: {listing(list(map(quoted, present)))}.")
+        tell(f"Note: there already, and left as they are: {listing(list(map(quoted, present)))}.")
     tell(f"Added {counted(len(tokens), 'team')} to {live.local.name}, in {live.database.place}.")
-    _print_tokens(tokens, format, several=source is not None)
+    if source and format != "json":
+        _print_list(listed, tokens, format)
+    else:
+        _print_tokens(tokens, format, several=source is not None)
 
 
 @team.command("list")
@@ -121,9 +125,20 @@ def _print_tokens(tokens: dict[str, str], format: str, *, several: bool) -> None
     rows = [{"team": name, "token": token} for name, token in tokens.items()]
     if format == "json":
         click.echo(as_json.dump(rows if several else rows[0]), nl=False)
-    elif format == "text" and not several:
+    elif format == "text":
         click.echo(rows[0]["token"])
     else:
-        columns = Column("team", "Team"), Column("token", "Token")
-        table = Table("tokens", "Tokens, shown only once", columns, tuple(map(Row, rows)))
-        click.echo(render([table], format), nl=False)
+        _print_list(rows, tokens, format)
+
+
+def _print_list(listed: list[dict[str, str]], tokens: dict[str, str], format: str) -> None:
+    """Each row of a new team with its token, so that every member who is listed can be mailed."""
+    from schemas.labels import folded
+
+    by_name = {folded(name): token for name, token in tokens.items()}
+    rows = (row | {"token": by_name.get(folded(row["team"]))} for row in listed)
+    columns = tuple(Column(key, key) for key in {**listed[0], "token": ""})
+    shown = tuple(Row(row) for row in rows if row["token"])
+    click.echo(
+        render([Table("tokens", "Tokens, shown only once", columns, shown)], format), nl=False
+    )

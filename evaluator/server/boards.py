@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+import time
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import NamedTuple
@@ -16,17 +16,20 @@ from evaluator.leaderboard.lineup import Lineup, Marked
 from evaluator.leaderboard.ranking import plain_board, rank
 from evaluator.publishing.disclosure import disclosed
 from evaluator.scorer import Scorer
-from evaluator.server.errors import Denied
+from evaluator.server.errors import Denied, Unavailable
 from evaluator.server.live import LiveTask, Snapshot, Team
 from evaluator.server.models import extensions, runs, teams
 from evaluator.server.rules import Rules, state
-from evaluator.server.stored import StoredRun, counted_runs, stored_runs, upload_of
+from evaluator.server.stored import StoredRun, stored_runs, upload_of
 from schemas.task import Phase
 
-_WAIT_FOR_TESTS = 1
+_SECONDS_TO_WAIT_FOR_TESTS = 1
+_log = logging.getLogger("sharedtask")
 
 
 class _Kept(NamedTuple):
+    """``runs`` are those on the board."""
+
     revision: int
     board: Board
     runs: list[StoredRun]
@@ -39,47 +42,63 @@ class Boards:
     def __init__(self, live: LiveTask) -> None:
         self._live, self._lock = live, threading.Lock()
         self._kept: dict[str, _Kept] = {}
-        self._tested: dict[str, tuple[object, Future[Board]]] = {}
+        self._tests: dict[str, _Tests] = {}
 
     def show(self, name: str | None, reader: Team | None) -> tuple[Phase, Board]:
         """The board of the phase named or else of the likeliest one, as ``reader`` may see it."""
-        now = datetime.now(UTC)
+        now, tests = datetime.now(UTC), None
         with self._lock, self._live.database.transaction() as connection:
             snapshot = self._live.snapshot(connection)
             phase = _shown_phase(snapshot.rules, name, now)
             kept = self._kept.get(phase.name)
             if kept is None or kept.revision != snapshot.revision:
                 kept = self._kept[phase.name] = self._made(connection, snapshot, phase)
-            over = kept.runs and kept.last_close and kept.last_close <= now
-            tests = self._tests(snapshot, phase, kept.runs) if over else None
-        board = tests.result() if tests and tests.done() else kept.board
+            if kept.runs and kept.last_close and kept.last_close <= now:
+                scorer, tests = snapshot.edition.scorers[phase.split], self._tests.get(phase.name)
+                if tests is None or not tests.are_for(scorer, kept.runs):
+                    tests = self._tests[phase.name] = _Tests(self._live, scorer, kept)
+                    tests.start()
+        board = tests.board_so_far() if tests else kept.board
         return phase, disclosed(board, reader=reader.name if reader else None)
 
     def _made(self, connection: Connection, snapshot: Snapshot, phase: Phase) -> _Kept:
         scorer, digest = snapshot.edition.scorers[phase.split], snapshot.edition.digest
         every = stored_runs(self._live, connection, digest, runs.c.phase == phase.name)
-        rows = counted_runs(scorer, every)
-        ranked = {run.team for run in rows}
-        unrated = {run.team: run for run in every if run.status == "accepted"}
-        rows += [run for team, run in unrated.items() if team not in ranked]
-        rows += [run for run in every if run.status == "baseline"]
-        board = plain_board(Lineup(scorer, tuple(Marked(run.entry(), run.metrics) for run in rows)))
-        return _Kept(
-            snapshot.revision, board, rows, last_close(self._live, connection, snapshot, phase)
-        )
+        standing = {(run.team, run.name): run for run in every if run.stands}
+        marked = tuple(Marked(run.entry(), run.metrics) for run in standing.values())
+        board = plain_board(Lineup(scorer, marked))
+        shown = [standing[row.team, row.run] for row in board.rows]
+        closes = last_close(self._live, connection, snapshot, phase)
+        return _Kept(snapshot.revision, board, shown, closes)
 
-    def _tests(self, snapshot: Snapshot, phase: Phase, rows: list[StoredRun]) -> Future[Board]:
-        scorer, key = snapshot.edition.scorers[phase.split], (snapshot.edition.digest, rows)
-        if phase.name not in self._tested or self._tested[phase.name][0] != key:
-            future = _in_background(lambda: self._with_tests(scorer, rows))
-            self._tested[phase.name] = key, future
-            wait([future], _WAIT_FOR_TESTS)
-        return self._tested[phase.name][1]
 
-    def _with_tests(self, scorer: Scorer, rows: list[StoredRun]) -> Board:
-        with self._live.database.transaction() as connection:
-            entries = [run.entry(upload_of(connection, run.id, run.file)) for run in rows]
-        return rank(scorer.task, entries, split=scorer.gold.split)
+class _Tests(threading.Thread):
+    """Works out a board's intervals and rank ranges, without keeping a stopped server alive."""
+
+    def __init__(self, live: LiveTask, scorer: Scorer, kept: _Kept) -> None:
+        super().__init__(daemon=True)
+        self._live, self._scorer, self._runs, self._board = live, scorer, kept.runs, kept.board
+        self._patience, self._failed = time.monotonic() + _SECONDS_TO_WAIT_FOR_TESTS, False
+
+    def are_for(self, scorer: Scorer, runs: list[StoredRun]) -> bool:
+        return scorer is self._scorer and runs == self._runs and not self._failed
+
+    def board_so_far(self) -> Board:
+        self.join(max(0, self._patience - time.monotonic()))
+        return self._board
+
+    def run(self) -> None:
+        try:
+            with self._live.database.transaction() as connection:
+                entries = [run.entry(upload_of(connection, run.id, run.file)) for run in self._runs]
+        except Unavailable as error:
+            _log.error("%s", error)
+            self._failed = True
+            return
+        tested = rank(self._scorer.task, entries, split=self._scorer.gold.split)
+        # Ratings that name only a team would go to its counted run here, whichever was rated.
+        if [row.metrics for row in tested.rows] == [run.metrics for run in self._runs]:
+            self._board = tested
 
 
 def last_close(
@@ -101,14 +120,3 @@ def _shown_phase(rules: Rules, name: str | None, now: datetime) -> Phase:
         cause = "the board is hidden until the organizers release the results"
         raise Denied(HTTPStatus.FORBIDDEN, rules.task.name, cause)
     return max(reversed(shown), key=lambda p: (state(p, now) != "upcoming", p.official))
-
-
-def _in_background(work: Callable[[], Board]) -> Future[Board]:
-    """An executor's thread would keep a stopped server alive until the work is done."""
-    future: Future[Board] = Future()
-
-    def run() -> None:
-        future.set_result(work())
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

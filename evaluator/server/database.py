@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -52,6 +53,8 @@ class Database:
 def open_database(place: Path | str) -> Database:
     """The SQLite file at a path, or the PostgreSQL database at a URL."""
     database = _sqlite(place) if isinstance(place, Path) else _postgresql(place)
+    # When its last connection closes, SQLite folds its write-ahead log into the one file.
+    weakref.finalize(database, database.engine.dispose)
     with database.transaction() as connection:
         versioned = inspect(connection).has_table("alembic_version")
         # Importing Alembic would double the time of a short command.

@@ -24,8 +24,7 @@ from schemas.task import Phase, Task
 from schemas.task_file import read_task
 from schemas.writing import table_bytes
 
-KIT = "kit"
-_TASK, _KIT_SOURCES = "task", "kit-sources"
+KIT, TASK, _KIT_SOURCES = "kit", "task", "kit-sources"
 _SCORING_FILES = ("test", "dev", "gold", "ratings")
 
 
@@ -38,7 +37,7 @@ class Edition:
 
     @cached_property
     def task(self) -> Task:
-        task = read_task(self.local.path, self.files[_TASK].content)
+        task = read_task(self.local.path, self.files[TASK].content)
         files = {role: self.files[role] for role in _SCORING_FILES if role in self.files}
         return load_task(replace(task, files=files))
 
@@ -67,11 +66,11 @@ class Edition:
 
 def folder_edition(task: Task, *, no_decoys: bool) -> Edition:
     """The edition that the task's folder holds now."""
-    paths = {role: Path(str(source)) for role, source in task.files.items()} | {_TASK: task.path}
+    paths = {role: Path(str(source)) for role, source in task.files.items()} | {TASK: task.path}
     files = {
         role: NamedBytes(path.name, read_bytes(path))
         for role, path in paths.items()
-        if role in (_TASK, "test", "gold") or (role in _SCORING_FILES and path.exists())
+        if role in (TASK, "test", "gold") or (role in _SCORING_FILES and path.exists())
     }
     if task.has_ids and "test" not in files:
         if not no_decoys:

@@ -40,30 +40,45 @@ class Upload:
 
 def accept(live: LiveTask, team: Team, upload: Upload) -> Receipt:
     """Check, score and store a run. Whatever is refused, or sent again, takes no try."""
+    while (answer := _attempt(live, team, upload)) is None:
+        continue
+    return answer
+
+
+def _attempt(live: LiveTask, team: Team, upload: Upload) -> Receipt | None:
+    """None if the organizers changed the gold or the phases while the run was being scored."""
     now = upload.received_at
-    while True:
-        # Asking first spares scoring what would be refused. Only the answer under the lock holds.
-        with live.database.transaction() as connection:
-            before, own = _look(live, connection, team)
-        phase, earlier = _place(before.rules, own, upload)
-        metrics, notices = ({}, ()) if earlier else before.edition.score(phase, upload.file)
-        if earlier and not (earlier.withdrawn and phase.is_open(now)):
-            return receipt(before, own, earlier, now, repeated=True)
-        with live.writing() as connection:
-            snapshot, own = _look(live, connection, team)
-            locked, repeated = _place(snapshot.rules, own, upload)
-            if snapshot.edition.digest != before.edition.digest or locked.name != phase.name:
-                continue
-            number = repeated.number if repeated else len(own) + 1
-            if not repeated:
-                placed = replace(upload, phase=phase.name)
-                store_run(connection, snapshot, team, number, placed, metrics)
-            elif repeated.withdrawn:
-                mark(connection, repeated, withdrawn=False)
-                live.log(connection, "send again", f"{team.name}, run {number}", "by the team")
-            own = runs_of(live, connection, snapshot.edition.digest, team)
-        run = numbered(own, team, number)
-        return receipt(snapshot, own, run, now, repeated=bool(repeated), notices=notices)
+    # Asking first spares scoring what would be refused. Only the answer under the lock holds.
+    with live.database.transaction() as connection:
+        snapshot, own = _look(live, connection, team)
+    phase, same = _place(snapshot.rules, own, upload)
+    if same and not (phase.is_open(now) and _amendments(same, upload)):
+        return receipt(snapshot, own, same, now, repeated=True)
+    metrics, notices = ({}, ()) if same else snapshot.edition.score(phase, upload.file)
+    scored_for = snapshot.edition.digest, phase.name
+
+    with live.writing() as connection:
+        snapshot, own = _look(live, connection, team)
+        phase, same = _place(snapshot.rules, own, upload)
+        if (snapshot.edition.digest, phase.name) != scored_for:
+            return None
+        number = same.number if same else len(own) + 1
+        if not same:
+            store_run(
+                connection, snapshot, team, number, replace(upload, phase=phase.name), metrics
+            )
+        elif amendments := _amendments(same, upload):
+            mark(connection, same, **amendments)
+            live.log(connection, "send again", f"{team.name}, run {number}", "by the team")
+        own = runs_of(live, connection, snapshot.edition.digest, team)
+    run = numbered(own, team, number)
+    return receipt(snapshot, own, run, now, repeated=bool(same), notices=notices)
+
+
+def _amendments(run: StoredRun, upload: Upload) -> dict[str, object]:
+    """Sending a file again brings it back if it was withdrawn, and corrects its description."""
+    wanted = {"withdrawn": False, "description": upload.description or run.description}
+    return {name: value for name, value in wanted.items() if getattr(run, name) != value}
 
 
 def store_run(
@@ -98,12 +113,13 @@ def change(live: LiveTask, team: Team, number: int, action: Action, now: datetim
         snapshot, own = _look(live, connection, team)
         run = numbered(own, team, number)
         snapshot.rules.open_phase(now, run.phase)
+        if action != "unchoose" and (run.disqualified or run.faults or run.baseline):
+            cause = "it is a baseline" if run.baseline else "it is disqualified or invalid"
+            raise Denied(HTTPStatus.CONFLICT, f"run {number}", cause, "Ask the organizers.")
         if action == "choose":
-            if run.status not in ("accepted", "withdrawn") or run.faults:
-                cause = f"it is {'a baseline' if run.status == 'baseline' else run.status}"
-                raise Denied(HTTPStatus.CONFLICT, f"run {number}", cause, "Choose another.")
-            for other in (other for other in own if other.chosen and other.phase == run.phase):
-                mark(connection, other, chosen=False)
+            for other in own:
+                if other.chosen and other.phase == run.phase:
+                    mark(connection, other, chosen=False)
             mark(connection, run, chosen=True, withdrawn=False)
         else:
             mark(connection, run, chosen=False, withdrawn=run.withdrawn or action == "withdraw")

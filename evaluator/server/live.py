@@ -93,16 +93,19 @@ class LiveTask:
             remedy = "Start it with `evaluate serve`, with the same --database if you use one."
             raise refusal(self.database.place, f"{self.local.name} has never been served", remedy)
         with self._loading:
-            if self._edition is None or self._edition.digest != digest:
-                files = models.files
+            # A rescoring may end between any two of these reads, so a mismatch is looked at again.
+            while self._edition is None or self._edition.digest != digest:
+                digest, files = self.digest(connection), models.files
+                if self._edition and self._edition.digest == digest:
+                    break
                 query = select(files).where(files.c.task_id == self.id, files.c.role != KIT)
                 rows = connection.execute(query)
                 stored = {row.role: NamedBytes(row.name, row.content) for row in rows}
                 self._edition = Edition(stored, self.local)
-            if self._edition.digest != digest:
-                cause = "the stored scores are from another version of sharedtask"
-                remedy = "Install one version on every host, and run `evaluate live rescore`."
-                raise Unavailable(self.database.place, cause, remedy)
+                if self._edition.digest != digest == self.digest(connection):
+                    cause = "the stored scores are from another version of sharedtask or a metric"
+                    remedy = "Install the same on every host, and run `evaluate live rescore`."
+                    raise Unavailable(self.database.place, cause, remedy)
             return self._edition
 
     def _enrolled(self) -> int:
@@ -123,9 +126,10 @@ class LiveTask:
 def open_tasks(named: Sequence[TaskLike | None], url: str | None = None) -> list[LiveTask]:
     """The tasks in the PostgreSQL database at ``url``, or else each in its own private folder."""
     tasks = [load_task(task) for task in named]
-    for task in (task for task in tasks if "gold" not in task.files):
-        remedy = "Name the organizers' folder, which has private/gold.csv."
-        raise refusal(f"task {task.name}", "there is no gold file", remedy)
+    for task in tasks:
+        if "gold" not in task.files:
+            remedy = "Name the organizers' folder, which has private/gold.csv."
+            raise refusal(f"task {task.name}", "there is no gold file", remedy)
     shared = open_database(url) if url else None
     return [
         LiveTask(task, shared or open_database(task.folder / "private" / "server.db"))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from sqlalchemy import Connection, select
 
 from evaluator.server import models
 from evaluator.server.boards import last_close
 from evaluator.server.intake import Upload, store_run
-from evaluator.server.live import LiveTask, Snapshot, Team
+from evaluator.server.live import LiveTask, Team
 from evaluator.server.rules import Extension, Rules, state
 from evaluator.server.stored import mark, numbered, runs_of
 from evaluator.server.teams import create_team, find_team
@@ -23,16 +25,25 @@ from schemas.moments import SECOND, moment_text
 from schemas.task import Phase
 
 _ORGANIZERS = "Organizers"
+_SECONDS_TO_SETTLE = 10
 
 
-def mark_run(live: LiveTask, team: str, number: int, reason: str, **marks: bool) -> str:
-    """Set ``baseline`` or ``disqualified``. The reason goes into the log, and not to the team."""
-    [(name, value)] = marks.items()
+def mark_run(
+    live: LiveTask,
+    team: str,
+    number: int | None,
+    name: Literal["baseline", "disqualified"],
+    value: bool,
+    reason: str = "",
+) -> str:
+    """Mark one run or, with no ``number``, all that the team has. It is not told the reason."""
     with live.writing() as connection:
         found = find_team(live, connection, team)
-        digest = live.snapshot(connection).edition.digest
-        mark(connection, numbered(runs_of(live, connection, digest, found), found, number), **marks)
-        action, subject = name if value else f"no longer {name}", f"{found.name}, run {number}"
+        own = runs_of(live, connection, live.snapshot(connection).edition.digest, found)
+        for run in own if number is None else [numbered(own, found, number)]:
+            mark(connection, run, **{name: value})
+        subject = f"{found.name}, {counted(len(own), 'run') if number is None else f'run {number}'}"
+        action = name if value else f"no longer {name}"
         live.log(connection, action, subject, one_line(reason))
     return f"{subject}: {action}."
 
@@ -47,8 +58,11 @@ def add_baseline(live: LiveTask, file: Path, phase: str | None, description: str
         team = _organizers(live, connection)
         own = runs_of(live, connection, snapshot.edition.digest, team)
         upload = Upload(content, datetime.now(UTC), chosen.name, one_line(description or file.stem))
-        for run in (run for run in own if (run.phase, run.sha256) == (chosen.name, upload.sha256)):
-            raise refusal(file, f"it is run {run.number} of {team.name} already")
+        same = [
+            run.number for run in own if (run.phase, run.sha256) == (chosen.name, upload.sha256)
+        ]
+        if same:
+            raise refusal(file, f"it is run {same[0]} of {team.name} already")
         store_run(connection, snapshot, team, len(own) + 1, upload, metrics, baseline=True)
         subject = f"{team.name}, run {len(own) + 1}"
         live.log(connection, "baseline", subject, upload.description)
@@ -56,21 +70,30 @@ def add_baseline(live: LiveTask, file: Path, phase: str | None, description: str
 
 
 def extend(
-    live: LiveTask, team: str, phase: str | None, closes: datetime | None, runs: int, reason: str
+    live: LiveTask,
+    team: str,
+    phase: str | None,
+    closes: datetime | None,
+    runs: int | None,
+    reason: str,
 ) -> str:
-    """Give a team a later deadline in place of any earlier extension, or further runs."""
+    """Give a team a later deadline or further runs, each in place of any that it had."""
     with live.writing() as connection:
         found = find_team(live, connection, team)
         rules = live.snapshot(connection, found).rules
         chosen = _phase(replace(rules, extensions={}), phase)
         _check_extension(rules, chosen, closes, runs)
         earlier = rules.extensions.get(chosen.name, Extension())
-        extension = Extension(closes or earlier.closes, earlier.runs + runs)
+        extension = Extension(closes or earlier.closes, earlier.runs if runs is None else runs)
         key = {"team_id": found.id, "phase": chosen.name}
         connection.execute(models.extensions.delete().filter_by(**key))
         connection.execute(models.extensions.insert(), key | extension._asdict())
         terms = [f"through {moment_text(closes - SECOND)}"] if closes else []
-        terms += [f"{counted(runs, 'more run')}"] if runs else []
+        terms += (
+            [f"{counted(chosen.quota + runs, 'run')} in all"]
+            if chosen.quota and runs is not None
+            else []
+        )
         subject = f"{found.name}, {chosen.name}: {', '.join(terms)}"
         live.log(connection, "extended", subject, one_line(reason))
     return f"{subject}."
@@ -78,13 +101,18 @@ def extend(
 
 def release_results(live: LiveTask, phase: str | None, *, close: bool = False) -> list[str]:
     """Show a phase's scores and board. It must be over for all or, with ``close``, ends now."""
+    with live.database.transaction() as connection:
+        snapshot = live.snapshot(connection)
+        last = last_close(live, connection, snapshot, _phase(snapshot.rules, phase))
+    # Runs that came in the last second may still be waiting to be stored.
+    if last and 0 <= (since := (datetime.now(UTC) - last).total_seconds()) < _SECONDS_TO_SETTLE:
+        time.sleep(_SECONDS_TO_SETTLE - since)
     with live.writing() as connection:
         now, snapshot = datetime.now(UTC), live.snapshot(connection)
-        rules = snapshot.rules
-        chosen = _phase(rules, phase)
+        chosen = _phase(snapshot.rules, phase)
         name = quoted(chosen.name)
-        if chosen.name not in rules.released:
-            _check_release(live, connection, snapshot, chosen, now, close=close)
+        if chosen.name not in snapshot.rules.released:
+            _check_release(chosen, last_close(live, connection, snapshot, chosen), now, close=close)
             row = {"task_id": live.id, "phase": chosen.name, "released_at": now}
             connection.execute(models.releases.insert(), row)
             live.log(connection, "released", chosen.name)
@@ -97,26 +125,17 @@ def release_results(live: LiveTask, phase: str | None, *, close: bool = False) -
     return [f"The results of {name} are released."]
 
 
-def _check_release(
-    live: LiveTask,
-    connection: Connection,
-    snapshot: Snapshot,
-    phase: Phase,
-    now: datetime,
-    *,
-    close: bool,
-) -> None:
+def _check_release(phase: Phase, last: datetime | None, now: datetime, *, close: bool) -> None:
     if state(phase, now) == "upcoming":
         raise refusal(phase.name, "the phase has not opened yet")
-    last = last_close(live, connection, snapshot, phase)
     if not close and (last is None or now < last):
         who = "" if phase.is_open(now) else " for a team with an extension"
         until = f" through {moment_text(last - SECOND)}" if last else ""
-        remedy = "To close it now and for good, give --close."
+        remedy = "To close it now and for good, extensions and all, give --close."
         raise refusal(phase.name, f"the phase is still open{who}{until}", remedy)
 
 
-def _check_extension(rules: Rules, phase: Phase, closes: datetime | None, runs: int) -> None:
+def _check_extension(rules: Rules, phase: Phase, closes: datetime | None, runs: int | None) -> None:
     if phase.name in rules.released:
         raise refusal(phase.name, "its results are released, so it takes no more runs")
     if closes and (phase.closes is None or closes < phase.closes):

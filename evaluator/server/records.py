@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,15 @@ from sqlalchemy import select
 from evaluator.publishing.folders import check_apart, file_names, write_folder
 from evaluator.result import TableSet
 from evaluator.server import models
+from evaluator.server.editions import folder_edition
 from evaluator.server.live import LiveTask, Snapshot
+from evaluator.server.rules import Rules
 from evaluator.server.stored import StoredRun, counted_runs, stored_runs, upload_of
 from evaluator.tables import Column, Row, Table, render
-from schemas.errors import refusal
+from schemas.errors import quoted, refusal
 from schemas.moments import moment_text
 from schemas.reading.archives import EXTENSIONS
+from schemas.task import Phase
 
 
 def runs_table(live: LiveTask) -> TableSet:
@@ -51,12 +56,18 @@ def log_table(live: LiveTask) -> TableSet:
     )
 
 
-def export_runs(live: LiveTask, folder: Path) -> int:
-    """Write the runs that stand as they were sent, and ``runs.csv``. Returns how many they are."""
+def export_runs(live: LiveTask, folder: Path, phase: str | None) -> tuple[int, list[str]]:
+    """Write the runs that stand as they were sent, and ``runs.csv``. Gives a count and notices."""
     snapshot, every = _every_run(live)
-    runs = [run for run in every if run.stands]
-    if not runs:
-        raise refusal(live.database.place, f"{live.local.name} has no runs")
+    standing = [run for run in every if run.stands]
+    phases = [snapshot.rules.named(phase)] if phase else _one_board(snapshot.rules, standing)
+    runs = [run for run in standing if run.phase in {each.name for each in phases}]
+    others = [] if phase else sorted({run.phase for run in standing} - {p.name for p in phases})
+    notices = [
+        f"Left out the phase {quoted(name)}, which has a board of its own. Export it with --phase."
+        for name in others
+    ]
+    notices += _cautions(live, snapshot, phases)
     teams = file_names({run.team for run in runs})
     names = [f"{teams[run.team]}/{run.name}{_extension(run.file)}" for run in runs]
     with live.database.transaction() as connection:
@@ -70,7 +81,26 @@ def export_runs(live: LiveTask, folder: Path) -> int:
     listed = Table("runs", "", (*columns, Column("signature", None)), tuple(rows))
     contents = dict(zip(names, uploads, strict=True)) | {"runs.csv": render([listed], "csv")}
     write_folder(folder, contents, "runs", live.inputs)
-    return len(runs)
+    return len(runs), notices
+
+
+def _cautions(live: LiveTask, snapshot: Snapshot, phases: list[Phase]) -> Iterator[str]:
+    for phase in phases:
+        if phase.official and phase.is_open(datetime.now(UTC)):
+            yield f"The phase {quoted(phase.name)} is still open. Export again once it is over."
+    if folder_edition(live.local, no_decoys=True).digest != snapshot.edition.digest:
+        yield (
+            "The folder differs from what is in force, so its leaderboard may differ from the live "
+            "one. Run `evaluate live rescore`."
+        )
+
+
+def _one_board(rules: Rules, runs: list[StoredRun]) -> list[Phase]:
+    """All but the earlier official phases that a leaderboard would pool with the last."""
+    used = {run.phase for run in runs}
+    official = [phase for phase in rules.phases if phase.official and phase.name in used]
+    pooled = [phase for phase in official[:-1] if phase.split in (None, official[-1].split)]
+    return [phase for phase in rules.phases if phase not in pooled]
 
 
 def back_up(live: LiveTask, out: Path) -> None:

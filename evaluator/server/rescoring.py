@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
+from difflib import unified_diff
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from evaluator.parallel import Progress, parallel_map, silent
 from evaluator.releasing.kit import KIT_NAME, kit_files
-from evaluator.server.editions import KIT, Edition, folder_edition, kit_withheld
+from evaluator.server.editions import KIT, TASK, Edition, folder_edition, kit_withheld
 from evaluator.server.live import LiveTask
 from evaluator.server.models import editions, files, releases, runs, scores, tasks, teams
-from evaluator.server.rules import Rules
+from evaluator.server.rules import UNDATED, Rules
 from evaluator.server.stored import run_name, upload_of
 from evaluator.tables.table import one_line
 from schemas.errors import InputError, counted, listing, quoted, refusal
-from schemas.files import NamedBytes
+from schemas.files import NamedBytes, as_utf8
+from schemas.moments import SECOND, moment_text
 from schemas.ratings import Owner
 from schemas.writing import zip_bytes
 
 _RESCORE = "To go ahead, run `evaluate live rescore`."
+_INVALID = (
+    "Nothing has changed. To stop scoring an item, remove it from the gold alone. "
+    "To go ahead as it is, run `evaluate live rescore --force`."
+)
 
 
 def start(live: LiveTask, *, no_decoys: bool = False, progress: Progress = silent) -> list[str]:
@@ -40,14 +47,38 @@ def start(live: LiveTask, *, no_decoys: bool = False, progress: Progress = silen
 
 
 def rescore(
-    live: LiveTask, reason: str, *, no_decoys: bool = False, progress: Progress = silent
+    live: LiveTask,
+    reason: str,
+    *,
+    force: bool = False,
+    no_decoys: bool = False,
+    progress: Progress = silent,
 ) -> list[str]:
     """Put the folder's rules and gold in force, in every running server. Returns notices."""
     edition = folder_edition(live.local, no_decoys=no_decoys)
     with live.database.transaction() as connection:
         if live.digest(connection) == edition.digest:
             return ["The folder has not changed, so every score stands."]
-    return _put_in_force(live, edition, reason, progress, may_invalidate=True)
+    return _put_in_force(live, edition, reason, progress, may_invalidate=force)
+
+
+def rules_in_force(live: LiveTask) -> Iterator[str]:
+    """A line for each phase, for the organizers to check."""
+    with live.database.transaction() as connection:
+        rules = live.snapshot(connection).rules
+    yield f"{rules.task.name}, with its teams and runs in {live.database.place}:"
+    for phase in rules.phases:
+        facts = []
+        if phase.opens == UNDATED:
+            facts.append("from the release of the phase before it")
+        elif phase.opens:
+            facts.append(f"from {moment_text(phase.opens)}")
+        facts.append(f"through {moment_text(phase.closes - SECOND)}" if phase.closes else "no end")
+        if blind := [quoted(other.name) for other in rules.hiding(phase)]:
+            facts.append(f"no scores until you release {listing(blind)}")
+        else:
+            facts.append("the board is public" if rules.shows_board(phase) else "own scores shown")
+        yield f"  {phase.name}: {', '.join(facts)}"
 
 
 def _put_in_force(
@@ -79,9 +110,9 @@ def _put_in_force(
             if rows:
                 connection.execute(scores.insert(), rows)
             notices += _compared(live, connection, edition, may_invalidate=may_invalidate)
+            for change in _changes(live, connection, edition):
+                live.log(connection, "put in force", one_line(change), one_line(reason))
             _switch(live, connection, edition, stored)
-            signatures = " ".join(scorer.signature for scorer in edition.scorers.values())
-            live.log(connection, "put in force", signatures, one_line(reason))
     live.remember(edition)
     return [*notices, *_cautions(edition)]
 
@@ -136,11 +167,30 @@ def _compared(
     spoilt = [after[id].faults for id, row in before.items() if after[id].faults and not row.faults]
     if spoilt and not may_invalidate:
         cause = f"the folder has changed so that {counted(len(spoilt), 'run')} would be invalid"
-        raise refusal(live.local.path, f"{cause}, as in: {spoilt[0]}", _RESCORE)
+        raise refusal(live.local.path, f"{cause}, as in: {spoilt[0]}", _INVALID)
     if spoilt:
-        runs = counted(len(spoilt), "run")
-        notices.append(f"{runs} became invalid, and no longer used a try, as in: {spoilt[0]}")
+        some = counted(len(spoilt), "run")
+        notices.append(f"{some} became invalid, and gave back a try each, as in: {spoilt[0]}")
+    if back := sum(bool(row.faults and not after[id].faults) for id, row in before.items()):
+        notices.append(
+            f"{counted(back, 'run')} became valid again. A team that has used the try since may "
+            "now be over its quota: see `evaluate live runs`."
+        )
     return notices
+
+
+def _changes(live: LiveTask, connection: Connection, edition: Edition) -> list[str]:
+    """The files that differ from those in force, and the task file's lines that do."""
+    query = select(files).where(files.c.task_id == live.id, files.c.role != KIT)
+    old = {row.role: row.content for row in connection.execute(query)}
+    changed = [role for role, file in edition.files.items() if old.get(role) != file.content]
+    changes = [f"{role} file" for role in changed if old] or ["all files"]
+    if old and TASK in changed:
+        texts = old[TASK], edition.files[TASK].content
+        before, after = (as_utf8(text, TASK).decode().splitlines() for text in texts)
+        lines = unified_diff(before, after, n=0, lineterm="")
+        changes += [line for line in list(lines)[2:] if line[0] != "@"]
+    return changes
 
 
 def _switch(

@@ -52,8 +52,9 @@ class Rules:
             if released := self.released.get(phase.name):
                 closes = min(closes or released, released)
             opens = phase.opens
+            follows = previous is not None and opens == previous.closes
             # An extension delays an unofficial phase, but takes no time from an official one.
-            if previous and opens == previous.closes and not (opens and phase.official):
+            if follows and (opens is None or not phase.official):
                 opens = held[-1].closes or UNDATED
             quota = phase.quota and phase.quota + extension.runs
             held.append(replace(phase, opens=opens, closes=closes, quota=quota))
@@ -139,5 +140,5 @@ def check_quota(phase: Phase, used: Sequence[datetime], now: datetime) -> None:
     if remaining.today == 0:
         cause = f"your team has used today's quota of {counted(phase.daily_quota or 0, 'run')}"
         midnight = now.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
-        remedy = f"A new day begins at {moment_text(midnight)}." * phase.is_open(midnight)
+        remedy = f"A new day begins at {moment_text(midnight)}." if phase.is_open(midnight) else ""
         raise Denied(HTTPStatus.FORBIDDEN, phase.name, cause, remedy)

@@ -5,21 +5,18 @@ from __future__ import annotations
 import logging
 import socket
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import uvicorn
 
 from evaluator.parallel import Progress, silent
-from evaluator.server.live import LiveTask, open_tasks
-from evaluator.server.rescoring import start
-from evaluator.server.rules import UNDATED
+from evaluator.server.live import open_tasks
+from evaluator.server.rescoring import rules_in_force, start
 from evaluator.server.web.app import create_app
 from evaluator.tasks import TaskLike
 from schemas import limits
-from schemas.errors import listing, quoted, refusal
-from schemas.moments import SECOND, moment_text
+from schemas.errors import refusal
 
-_SHOWN = {"none": "blind", "own": "own scores shown", "board": "board shown"}
 _SECONDS_TO_FINISH = 30
 
 
@@ -44,7 +41,7 @@ def serve(
         for live in served:
             for notice in start(live, no_decoys=no_decoys, progress=progress):
                 progress(f"Note: {notice}")
-            for line in _summary(live):
+            for line in rules_in_force(live):
                 progress(line)
         # The access log would hold whatever a client puts into an address, be it a token.
         config = uvicorn.Config(
@@ -72,20 +69,3 @@ def _listen(host: str, port: int) -> socket.socket:
     # Without this, each reply can wait 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _summary(live: LiveTask) -> Iterator[str]:
-    with live.database.transaction() as connection:
-        rules = live.snapshot(connection).rules
-    yield f"{rules.task.name}, with its teams and runs in {live.database.place}:"
-    for phase in rules.phases:
-        facts = []
-        if phase.opens == UNDATED:
-            facts.append("from the release of the phase before it")
-        elif phase.opens:
-            facts.append(f"from {moment_text(phase.opens)}")
-        facts.append(f"through {moment_text(phase.closes - SECOND)}" if phase.closes else "no end")
-        facts.append("released" if phase.name in rules.released else _SHOWN[phase.feedback])
-        if others := [quoted(other.name) for other in rules.hiding(phase) if other is not phase]:
-            facts[-1] += f", but no scores until the release of {listing(others)}, on the same gold"
-        yield f"  {phase.name}: {', '.join(facts)}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
@@ -18,6 +19,7 @@ from schemas import limits
 from schemas.errors import InputError, quoted, refusal, suggestion
 from schemas.labels import folded
 from schemas.moments import moment_text
+from schemas.reading import Shape, read_table
 from schemas.task import Source
 
 _NAME_COLUMNS = ("team", "team name", "teams", "teamname", "name")
@@ -43,20 +45,22 @@ def create_team(live: LiveTask, connection: Connection, name: str, token: str | 
     return Team(connection.execute(teams.insert().returning(teams.c.id), row).scalar_one(), name)
 
 
-def read_team_names(source: Source) -> list[str]:
-    """The ``team`` column of a list. Its other columns are not read."""
-    from schemas.reading import Shape, read_table
-
-    table = read_table(source, Shape("list of teams", {"team": _NAME_COLUMNS}, ("team",)))
-    faults = list(table.faults)
+def read_team_list(source: Source) -> list[dict[str, str]]:
+    """Each row's ``team``, followed by its other columns."""
+    shape = Shape("list of teams", {"team": _NAME_COLUMNS}, ("team",))
+    others = [name for name in read_table(source, shape).others if folded(name) != "token"]
+    columns = {name: (name,) for name in others} | dict(shape.columns)
+    table = read_table(source, replace(shape, columns=columns, optional=tuple(others)))
+    faults, names = list(table.faults), []
     for row, name in enumerate(table.texts("team")):
         try:
-            _checked(name)
+            names.append(_checked(name))
         except InputError as error:
             faults.append(table.fault([row], error.faults[0].cause, error.faults[0].remedy))
-    if faults or not len(table):
+    if faults or not names:
         raise InputError(*faults[:20]) if faults else refusal(table.source, "it lists no team")
-    return table.texts("team")
+    rows = zip(names, *map(table.texts, others), strict=True)
+    return [dict(zip(("team", *others), row, strict=True)) for row in rows]
 
 
 def rotate_token(live: LiveTask, name: str) -> dict[str, str]:

@@ -198,6 +198,8 @@ def missing_columns(names: Row, shape: Shape) -> tuple[str, str]:
     wanted = " and no column ".join(" or ".join(map(quoted, shape.columns[r])) for r in missing)
     found = listing([quoted(name) for name in names if name.strip()], most=8) or "nothing"
     remedy = f"Name the columns {listing([quoted(shape.columns[r][0]) for r in shape.required])}."
+    if len(shape.required) == 1:
+        remedy = f"Name it {quoted(shape.columns[shape.required[0]][0])} in a first line."
     if shape.vocabulary and "answer" in missing and len(present) > 0:
         ticked = sum({shape.vocabulary.find(name.strip()) for name in names})
         if ticked:

@@ -16,7 +16,7 @@ from sqlalchemy import Column, MetaData, Text, inspect
 from evaluator.server import models
 from evaluator.server.database import migrations, open_database
 from tests import postgres
-from tests.live import accuracy, answers, live_task
+from tests.live import Process, accuracy, answers, live_task
 
 
 def test_the_migrations_build_the_models_from_nothing(database):
@@ -53,6 +53,16 @@ def test_a_database_of_the_first_schema_opens_whole(serve, run_json):
     assert server.ask("/api/tasks/t/runs/2", token).content == answers(2)
     assert server.ask("/api/status", token).json["phases"][0]["quota"] == 4
     assert "released" in [entry["action"] for entry in run_json("evaluate live log")["log"]]
+
+
+def test_a_server_that_is_stopped_leaves_all_in_one_file(started, run):
+    live_task()
+    add = [sys.executable, "-m", "evaluator", "team", "add", "Aspen"]
+    token, server = subprocess.check_output(add, text=True).strip(), started(Process())
+    server.send(token, answers())
+    server.process.terminate()
+    assert server.process.wait() == 0 and list(Path("private").glob("server.db-*")) == []
+    assert "Aspen" in run("evaluate live runs").stdout
 
 
 def test_a_database_from_a_newer_release_is_left_alone(run, team):

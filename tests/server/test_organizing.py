@@ -42,10 +42,9 @@ def test_a_list_adds_each_new_team_once_or_none(run, run_json, team):
     added = run(
         "evaluate team add --format csv --from", write_rows("t.csv", "Email,Team name", rows)
     )
-    assert [row["team"] for row in csv.DictReader(added.stdout.splitlines())] == [
-        "Birch, Inc.",
-        "北极星",
-    ]
+    first, second, third = csv.DictReader(added.stdout.splitlines())
+    assert (first["team"], first["Email"]) == ("Birch, Inc.", "a@example.org")
+    assert second["token"] != first["token"] == third["token"]
     assert '"Aspen"' in added.stderr and run_json("evaluate team add --from t.csv") == []
 
 
@@ -91,9 +90,11 @@ def test_the_next_valid_run_counts(database, serve, team, run, run_json):
 def test_baselines_are_shown_but_not_ranked(serve, team, run):
     live_task()
     server = serve()
-    for name, wrong in [("Aspen", 5), ("Birch", 9)]:
-        server.send(team(name), answers(wrong))
+    tokens = team("Aspen"), team("Birch")
+    for token, wrong in zip(tokens, (5, 9), strict=True):
+        server.send(token, answers(wrong))
     run("evaluate live baseline Aspen 1")
+    assert server.act(tokens[0], 1, "withdraw").status == 409
     run("evaluate live baseline --from", write("majority.csv", answers(30)))
     assert "already" in run("evaluate live baseline --from majority.csv", status=1).stderr
     board = server.board().json
@@ -106,6 +107,7 @@ def test_an_extension_is_for_one_team_and_holds_the_results_back(database, serve
     evaluation = {"name": "evaluation", "closes": moment(hours=-1), "quota": 1}
     live_task(evaluation, {"name": "post", "official": False, "feedback": "own"})
     server, late, other = serve(), team("Aspen"), team("Birch")
+    run("evaluate live extend Aspen --reason typo --runs 10")
     run("evaluate live extend Aspen --reason outage --runs 1 --until", moment(hours=1))
     assert [server.send(late, answers(n)).status for n in range(3)] == [201, 201, 403]
     assert server.send(other, answers(), phase="evaluation").status == 403
@@ -172,6 +174,32 @@ def test_exported_runs_give_the_live_board(database, serve, team, run, run_json)
     assert "run2" in run("evaluate report --team", AWKWARD_TEAMS[0]).stdout
 
 
+def test_two_official_phases_are_not_pooled_in_an_export(serve, team, run, run_json):
+    live_task({"name": "dev", "feedback": "own"}, {"name": "final", "opens": "2020-01-01 UTC"})
+    server, token = serve(), team("Aspen")
+    for phase, wrong in [("dev", 0), ("final", 9)]:
+        server.send(token, answers(wrong), phase=phase)
+    assert "--phase" in run("evaluate live export").stderr
+    assert run_json("evaluate leaderboard")["mean"]["accuracy"] == accuracy(9)
+    run("evaluate live export --phase dev")
+    assert run_json("evaluate leaderboard")["mean"]["accuracy"] == 1
+    run("evaluate live disqualify Aspen --reason r")
+    run("evaluate live export --phase dev")
+    assert "no runs" in run("evaluate leaderboard", status=1).stderr
+
+
+def test_a_request_that_meets_a_rescoring_takes_the_newer_edition(serve, run):
+    live_task()
+    [live] = serve().tasks
+    with live.database.transaction() as connection:
+        older = live.digest(connection)
+    write("private/gold.csv", table("x" * ITEMS, IDS[:ITEMS]))
+    run("evaluate live rescore --reason fixed")
+    live.remember(None)
+    with live.database.transaction() as connection:
+        assert live._in_force(connection, older).digest == live.digest(connection) != older
+
+
 def test_a_changed_folder_counts_only_once_it_is_put_in_force(serve, team, run, run_json):
     live_task({"name": "evaluation", "quota": 1, "feedback": "board"})
     server, token = serve(), team("Aspen")
@@ -194,7 +222,10 @@ def test_a_changed_folder_counts_only_once_it_is_put_in_force(serve, team, run, 
 
     write("test.csv", table(["text"] * (len(IDS) + 1), [*IDS, "new"], "id,text"))
     assert "would be invalid" in run("evaluate serve --port 0", status=1).stderr
-    assert "1 run became invalid" in run("evaluate live rescore --reason r").stderr
+    assert "--force" in run("evaluate live rescore --reason r", status=1).stderr
+    assert "1 run became invalid" in run("evaluate live rescore --force --reason r").stderr
+    changes = [entry["subject"] for entry in run_json("evaluate live log")["log"]]
+    assert "test file" in changes and any(each.startswith('+{"name": "new') for each in changes)
     status = restarted.ask("/api/status", token).json
     assert '"new"' in status["runs"][0]["faults"] and status["phases"][0]["left"] == 1
     assert run_json("evaluate live runs")["runs"][0]["status"] == "invalid"

@@ -72,6 +72,7 @@ def test_a_whole_visit(page, serve, team, run):
 
     page.goto(server.url)
     expect(page.locator("#standing")).to_contain_text("25 Apr 2099, 20:59:59 GMT+9, for")
+    expect(page.locator("#phases")).to_contain_text("2099-04-24 23:59 AoE")
     look(page, "1-stranger")
     sign_in(page, "not-the-token")
     expect(page.get_by_role("alert")).to_contain_text("wrong")

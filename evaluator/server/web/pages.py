@@ -1,6 +1,6 @@
 """The routes for people. Links are relative, so a proxy may put the server under any path."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qs
@@ -20,9 +20,17 @@ from schemas.moments import moment_text
 
 router = APIRouter(include_in_schema=False)
 _templates = environment(__package__)
-_templates.filters["moment"] = moment_text
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
 _FORM_BYTES = 10_000
+
+
+def _aoe(deadline: datetime | None) -> str:
+    """A deadline as a call for papers has it, if it is the end of a day anywhere on Earth."""
+    there = deadline and deadline - timedelta(hours=12)
+    return f"{there:%Y-%m-%d} 23:59 AoE" if there and f"{there:%H%M%S}" == "235959" else ""
+
+
+_templates.filters |= {"moment": moment_text, "aoe": _aoe}
 
 
 def page(request: Request, template: str, status: int = HTTPStatus.OK, **context: Any) -> Response:
