@@ -9,49 +9,80 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.cases import Case
 
-def write_task(
-    folder: Path,
-    rows: int,
-    ids: str = "integer",
-    labels: int = 4,
-    kind: str = "single-label",
-    format: str = "csv",
-    decoys: bool = False,
-    teams: int = 1,
-) -> None:
-    """A task with shuffled runs that are right on 50 to 70% of the items."""
-    rng = np.random.default_rng(rows + labels)
-    numbers = pd.Series(rng.permutation(rows))
-    keys = {
-        "integer": lambda: numbers,
-        "19-digit": lambda: numbers * 977 + 1_700_000_000_000_000_000,
-        "text": lambda: "post_" + (numbers * 2_654_435_761 % 2**48).map("{:012x}".format),
-    }[ids]()
-    several = kind == "multi-label"
-    names = np.array([f"tag{n}" if several else str(n) for n in range(labels)], object)
+_VOCABULARY, _MOST_DISTINCT_TEXTS = 30_000, 100_000
 
-    def answers() -> np.ndarray:
-        one, two = (names[rng.integers(labels, size=rows)] for _ in range(2))
-        return np.where(several & (rng.random(rows) < 0.4) & (one != two), one + " " + two, one)
 
-    gold = pd.DataFrame({"id": keys, "label": answers()})
-    (folder / "runs").mkdir()
-    _write(gold[: rows // 5] if decoys else gold, folder / f"gold.{format}")
-    if decoys:
-        text = "A post of about the usual length, with a comma, an emoji \U0001f642 and so on."
-        _write(gold[["id"]].assign(text=text), folder / "test.csv")
-    for team, skill in enumerate(np.linspace(0.7, 0.5, teams)):
-        run = gold.assign(label=gold["label"].where(rng.random(rows) < skill, answers()))
+class Maker:
+    """Words have Zipf's frequencies, and a tenth of a text's words hint at its label."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.rng = case, np.random.default_rng(case.rows + case.labels)
+        letters = np.array([*"eeeettaaooiinnsshrdlcumwfgypbvk"])
+        sizes = np.sort(self.rng.integers(2, 11, _VOCABULARY))
+        self.words = np.array(["".join(self.rng.choice(letters, size)) for size in sizes], object)
+        self.names = np.array([f"tag{number}" for number in range(case.labels)], object)
+
+    def texts(self, topics: np.ndarray) -> np.ndarray:
+        count, longest = min(len(topics), _MOST_DISTINCT_TEXTS), 2 * self.case.words
+        ranks = (_VOCABULARY ** self.rng.random((count, longest))).astype(int) - 1
+        hints = 1_000 + topics[:count, None] * 20 + self.rng.integers(30, size=ranks.shape)
+        words = self.words[np.where(self.rng.random(ranks.shape) < 0.1, hints, ranks)]
+        sizes = self.rng.integers(longest // 4, 3 * longest // 4, count)
+        texts = [f"{' '.join(row[:n])}, \U0001f642" for row, n in zip(words, sizes, strict=True)]
+        return np.resize(np.array(texts, object), len(topics))
+
+    def answers(self, topics: np.ndarray) -> np.ndarray:
+        if self.case.kind == "text":
+            return self.texts(topics)
+        first, second = self.names[topics], self.names[self.topics(len(topics))]
+        both = (self.rng.random(len(topics)) < 0.4) & (first != second)
+        return np.where(both, first + " " + second, first) if "multi" in self.case.kind else first
+
+    def topics(self, count: int) -> np.ndarray:
+        return (self.case.labels * self.rng.random(count) ** 1.5).astype(int)
+
+    def items(self, count: int, first: int = 0) -> pd.DataFrame:
+        numbers, topics = pd.Series(first + self.rng.permutation(count)), self.topics(count)
+        ids = {
+            "integer": lambda: numbers,
+            "19-digit": lambda: numbers * 977 + 1_700_000_000_000_000_000,
+            "text": lambda: "post_" + (numbers * 2_654_435_761 % 2**48).map("{:012x}".format),
+        }["text" if self.case.format == "xlsx" else self.case.ids]()
+        return pd.DataFrame({"id": ids, "text": self.texts(topics), "label": self.answers(topics)})
+
+
+def write_task(folder: Path, case: Case) -> None:
+    """Its runs are shuffled, and right on 50 to 70% of the items."""
+    maker, format = Maker(case), case.format
+    rng, test = maker.rng, maker.items(case.rows)
+    for name in ("runs", "private"):
+        (folder / name).mkdir(parents=True)
+    _write(test[["id", "text"]], folder / "test.csv")
+    gold = test[["id", "label"]].sample(frac=0.8, random_state=rng)
+    _write(gold, folder / f"private/gold.{format}")
+    for team, skill in enumerate(np.linspace(0.7, 0.5, case.teams)):
+        guesses = maker.answers(maker.topics(case.rows))
+        run = test[["id"]].assign(label=test["label"].where(rng.random(case.rows) < skill, guesses))
         _write(run.sample(frac=1, random_state=rng), folder / "runs" / f"team{team}.{format}")
-    task = {
-        "name": "generated",
-        "kind": kind,
-        "labels": names.tolist(),
-        "metrics": ["macro_f1", "macro_precision", "macro_recall", "accuracy"],
-        "files": {"gold": f"gold.{format}"},
-    }
+    task = {"name": "generated", "kind": case.kind, "files": {"gold": f"private/gold.{format}"}}
+    if case.kind == "text":
+        task |= {"metrics": ["rouge1", "rouge2", "rougeL"], "ratings": {"criteria": ["quality"]}}
+    else:
+        metrics = ["macro_f1", "macro_precision", "macro_recall", "accuracy"]
+        task |= {"labels": maker.names.tolist(), "metrics": metrics}
     (folder / "task.yaml").write_text(json.dumps(task))
+    marks = np.clip(rng.integers(1, 6, (case.rows, 1)) + rng.integers(-1, 2, (case.rows, 3)), 1, 5)
+    _write(pd.DataFrame(marks, columns=[*"abc"]).reset_index(names="unit"), folder / "marks.csv")
+    if case.kind == "text":
+        raters = pd.DataFrame({"annotator": [*"aabb"], "system": ["team0", "team1"] * 2})
+        rated = gold[["id"]].merge(raters, how="cross")
+        _write(rated.assign(quality=rng.integers(1, 6, len(rated))), folder / "private/ratings.csv")
+    if case.corpus:
+        _write(maker.items(case.rows, case.rows), folder / "train.csv")
+        _write(maker.items(case.rows // 5, 2 * case.rows), folder / "dev.csv")
+        _write(test[["text"]], folder / "pool.csv")
 
 
 def _write(frame: pd.DataFrame, path: Path) -> None:
@@ -60,8 +91,8 @@ def _write(frame: pd.DataFrame, path: Path) -> None:
     elif path.suffix == ".xlsx":
         frame.to_excel(path, index=False)
     else:
-        frame.to_csv(path, index=False)
+        frame.to_csv(path, index=False, sep="\t" if path.suffix == ".tsv" else ",")
 
 
 if __name__ == "__main__":
-    write_task(Path(sys.argv[1]), **json.loads(sys.argv[2]))
+    write_task(Path(sys.argv[1]), Case(**json.loads(sys.argv[2])))

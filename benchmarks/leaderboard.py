@@ -10,16 +10,15 @@ import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from benchmarks.score import describe
+from benchmarks.cases import Case
 from benchmarks.timing import PEERS, Command, once, print_heading, print_row, program
 
-GENERATED: list[dict[str, Any]] = [
-    {"rows": 500_000, "labels": 20, "teams": 48},
-    {"rows": 10_000, "labels": 20, "teams": 80},
-    {"rows": 10_000, "labels": 1_000, "teams": 48},
-    {"rows": 10_000, "labels": 20, "teams": 1_000},
+GENERATED = [
+    Case(500_000, labels=20, teams=48),
+    Case(10_000, labels=20, teams=80),
+    Case(10_000, labels=1_000, teams=48),
+    Case(10_000, labels=20, teams=1_000),
 ]
 
 
@@ -46,6 +45,6 @@ if __name__ == "__main__":
             measure("emoji", f"`{words[0]}`", [evaluate, *words, "--task", emoji])
     for case in GENERATED:
         with TemporaryDirectory() as folder:
-            once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(case)])
-            measure(describe(case), "`leaderboard`", [evaluate, "leaderboard", "--task", folder])
+            once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(vars(case))])
+            measure(str(case), "`leaderboard`", [evaluate, "leaderboard", "--task", folder])
     print(f"\nThe emoji board is {peer / ours:.0f} times as fast as CompStats' intervals.")

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import time
+from ast import literal_eval
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,7 +19,15 @@ from tempfile import TemporaryDirectory
 from threading import Barrier
 from typing import Any
 
-from benchmarks.timing import PEERS, once, print_heading, print_row, program, side_by_side
+from benchmarks.timing import (
+    ENVIRONMENT,
+    PEERS,
+    once,
+    print_heading,
+    print_row,
+    program,
+    side_by_side,
+)
 
 ROWS, TEAMS = 10_000, 200
 
@@ -64,9 +73,9 @@ class Sender:
 
 
 @contextmanager
-def serving(folder: Path, options: list[str], rows: int = ROWS) -> Iterator[tuple[Sender, str]]:
+def serving(folder: Path, options: list[str]) -> Iterator[tuple[Sender, str]]:
     """A server for a generated task, and the task's first token."""
-    case = {"rows": rows, "ids": "19-digit", "decoys": True, "teams": 10}
+    case = {"rows": ROWS, "teams": 10}
     once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(case)])
     name = f"benchmark{time.time_ns()}"
     task = json.loads((folder / "task.yaml").read_text())
@@ -87,18 +96,26 @@ def serving(folder: Path, options: list[str], rows: int = ROWS) -> Iterator[tupl
 
 
 def measure(folder: Path, options: list[str]) -> None:
-    with serving(folder, options) as (sender, _):
-        run = min(folder.glob("runs/*"))
-        script = [sys.executable, PEERS / "pandas_score.py", folder / "gold.csv", run, ""]
+    with serving(folder, options) as (sender, token):
+        script = [sys.executable, PEERS / "scripts.py", "score", folder, folder]
+        send = [program("submit"), "send", min(folder.glob("runs/*")), "--task", folder]
         [peer] = side_by_side([script], 7)
         start = time.perf_counter()
         first, *_ = (sender.upload()[1] for _ in range(30))
         thirty = time.perf_counter() - start
-        expected = json.loads(peer.output)
+        expected = literal_eval(peer.output)
         if not all(isclose(first["run"]["metrics"][name], expected[name]) for name in expected):
             raise RuntimeError(f"The scores differ: {first} and {expected}")
         lone = quantiles([sender.upload()[0] for _ in range(200)], n=20)[-1]
         rush, readings = sender.rush(TEAMS)
+        ENVIRONMENT["SHAREDTASK_TOKEN"] = token
+        [command] = side_by_side([[*send, f"--server=http://{sender.host}"]], 5)
+        keeping = {
+            name: once(
+                [program("evaluate"), *name.split(), "--task", folder, *more, *options]
+            ).seconds
+            for name, more in [("live runs", []), ("live export", ["--out", folder / "exported"])]
+        }
     print_heading("Work", "Time", "Share of the script's")
     for work, seconds in {
         "The script, one run": peer.seconds,
@@ -106,6 +123,8 @@ def measure(folder: Path, options: list[str]) -> None:
         "A lone upload, 95th percentile of 200": lone,
         f"{TEAMS} teams at once, until all have a receipt": rush,
         f"The board's page meanwhile, slowest of {len(readings)} readings": max(readings),
+        "`submit send`, with its local check": command.seconds,
+        **{f"`evaluate {name}`, {30 + 200 + TEAMS} runs": each for name, each in keeping.items()},
     }.items():
         print_row(work, f"{seconds:.3f} s", f"{seconds / peer.seconds:.3f}")
 

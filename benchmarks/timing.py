@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 
 Command = Sequence[str | Path]
 # An installed package has its bytecode, so a checkout must be allowed to keep its own.
-_ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 PEERS = Path(__file__).parent / "peers"
 
 
@@ -33,7 +35,7 @@ def program(name: str) -> Path:
 def once(command: Command) -> Timing:
     with TemporaryFile() as output, TemporaryFile() as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors, env=_ENVIRONMENT)
+        process = subprocess.Popen(command, stdout=output, stderr=errors, env=ENVIRONMENT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -52,6 +54,14 @@ def side_by_side(commands: Sequence[Command], repeats: int) -> list[Timing]:
         Timing(median(t.seconds for t in own), max(t.megabytes for t in own), own[0].output)
         for own in zip(*rounds, strict=True)
     ]
+
+
+@contextmanager
+def scratch(task: Path) -> Iterator[Path]:
+    """A new folder with a copy of the task file."""
+    with TemporaryDirectory() as folder:
+        shutil.copy(task / "task.yaml", folder)
+        yield Path(folder)
 
 
 def print_row(*cells: object) -> None:

@@ -1,0 +1,76 @@
+"""The table of every command beside its alternative: ``python -m benchmarks [WORD ...]``.
+
+A word picks the rows whose command has it, and a number those with at most that many items.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.cases import Case
+from benchmarks.jobs import JOBS, Job, runs
+from benchmarks.timing import PEERS, Timing, once, print_heading, print_row, program, scratch
+
+_ENOUGH_SECONDS, _MOST_ROUNDS = 4, 5
+_SLOWEST_CALL = 20
+_ROOT = TemporaryDirectory()
+
+
+@cache
+def folder_of(case: Case) -> Path:
+    folder = Path(_ROOT.name) / str(abs(hash(case)))
+    once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(asdict(case))])
+    return folder
+
+
+def as_processes(job: Job, task: Path) -> list[Timing]:
+    """Median times and peak memory, over rounds in which the two take turns."""
+    rounds: list[list[Timing]] = []
+    while (
+        len(rounds) < _MOST_ROUNDS and sum(t.seconds for r in rounds for t in r) < _ENOUGH_SECONDS
+    ):
+        with scratch(task) as out, scratch(task) as other:
+            places = {"task": task, "out": out} | dict(zip("ab", runs(task), strict=False))
+            name, *words = (word.format(**places) for word in job.command.split())
+            script = [sys.executable, PEERS / "scripts.py", job.peer, task, other]
+            rounds.append([once([program(name), *words]), once(script)])
+    return [
+        Timing(median(t.seconds for t in own), max(t.megabytes for t in own), "")
+        for own in zip(*rounds, strict=True)
+    ]
+
+
+def compared(ours: float, theirs: float) -> list[str]:
+    return [f"{ours:.3g}", f"{theirs:.3g}", f"**{theirs / ours:.1f}**"]
+
+
+def measure(job: Job, case: Case) -> None:
+    ours, theirs = as_processes(job, folder_of(case))
+    calls = [""] * 3
+    # Where the work takes this long, imports are no part of the ratio.
+    if job.call and ours.seconds + theirs.seconds < _SLOWEST_CALL:
+        small = replace(case, rows=500 if case.corpus else 200, labels=8, teams=2, words=25)
+        timer = [sys.executable, "-m", "benchmarks.calls", str(JOBS.index(job))]
+        calls = compared(
+            *map(float, once([*timer, folder_of(small), folder_of(case)]).output.split())
+        )
+    memory = f"{ours.megabytes:,.0f} / {theirs.megabytes:,.0f}"
+    about = case if job.call else ""
+    print_row(f"`{job.name}`", about, *compared(ours.seconds, theirs.seconds), *calls, memory)
+
+
+if __name__ == "__main__":
+    words = [word for word in sys.argv[1:] if not word.isdigit()] or [""]
+    most = min(map(int, filter(str.isdigit, sys.argv[1:])), default=sys.maxsize)
+    sides = "Script", "Ratio"
+    print_heading("Work", "Input", "Command", *sides, "Call", *sides, "MB")
+    for job in JOBS:
+        for case in job.cases:
+            if case.rows <= most and any(word in job.name for word in words):
+                measure(job, case)

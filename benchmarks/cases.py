@@ -1,0 +1,36 @@
+"""The inputs that are timed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+
+@dataclass(frozen=True)
+class Case:
+    """A generated task with ``rows`` test items, a fifth of them decoys.
+
+    With ``corpus``, it also has as many training texts, a labelled file and a pool to release.
+    """
+
+    rows: int
+    kind: str = "single-label"
+    format: str = "csv"
+    ids: str = "19-digit"
+    labels: int = 8
+    teams: int = 2
+    words: int = 25
+    corpus: bool = False
+
+    def __str__(self) -> str:
+        wording = {
+            "rows": "{:,} summaries" if self.kind == "text" else "{:,} rows",
+            "kind": "" if self.kind == "text" else "{}",
+            "ids": "{} ids",
+            "labels": "{:,} labels",
+            "teams": "{:,} teams",
+            "words": "{:,} words a text",
+            "corpus": "",
+        }
+        given = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
+        parts = (wording.get(name, "{}").format(getattr(self, name)) for name in given)
+        return ", ".join(filter(None, parts))
