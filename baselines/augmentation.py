@@ -10,10 +10,10 @@ import numpy as np
 from baselines.chat.asking import Chat
 from baselines.chat.paraphrasing import paraphrase
 from baselines.system import Model
-from evaluator.parallel import Progress
 from schemas.arrays import Ints
 from schemas.examples import Examples
 from schemas.origins import Origin
+from schemas.progress import Progress
 
 
 @dataclass(frozen=True)

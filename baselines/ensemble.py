@@ -14,9 +14,9 @@ from baselines.guess import Guess
 from baselines.members import Member
 from baselines.saving import Trained, is_saved, load_trained, read_json, write_json
 from baselines.system import Training
-from evaluator.parallel import Progress
 from schemas.arrays import Flags, Floats
 from schemas.errors import counted, refusal
+from schemas.progress import Progress
 from schemas.task import Task
 
 _FILE = "ensemble.json"

@@ -2,84 +2,92 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from baselines.cleaning import ADDRESS
-
-Sparse: TypeAlias = Any
+from schemas.arrays import Floats, Words
+from schemas.ngrams import NGrams, Sparse, inverse_frequencies, keys_of, spread, tf_idf
 
 WORDS = (1, 2)
 CHARACTERS = (2, 5)
 # A word, a sign, or one character of Chinese or Japanese, which have no spaces.
-_TOKEN = r"[^\W\u3040-\u9fff]+|\S"
+_TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|\S")
 _FEW_TEXTS = 1_000
 
 
+@dataclass(frozen=True)
+class _Kind:
+    """The n-grams of one kind that are kept. They are spelled out only for saving."""
+
+    keys: Words
+    inverse_frequencies: Floats
+    spelled: Callable[[], list[str]]
+
+
+@dataclass(frozen=True)
 class Features:
-    """Each kind of n-gram keeps its ``most`` widespread ones, and has the same total weight."""
+    """Words, then characters. Each kind has the same total weight."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._words = CountVectorizer(
-            ngram_range=WORDS, token_pattern=_TOKEN, lowercase=False, dtype=np.float32
-        )
-        self._characters = CountVectorizer(
-            ngram_range=CHARACTERS, analyzer="char_wb", lowercase=False, dtype=np.float32
-        )
-        self._counters = self._words, self._characters
-        self._scalers: list[tuple[Any, TfidfTransformer]] = []
+    kinds: tuple[_Kind, ...]
 
-    def learn(self, texts: Sequence[str]) -> Sparse:
-        """Choose the n-grams from these texts, and return the texts' features."""
-        counts = self._count(texts, CountVectorizer.fit_transform)
-        for matrix in counts:
-            spread = np.bincount(matrix.indices, minlength=matrix.shape[1])
-            least = 1 if len(texts) < _FEW_TEXTS else min(2, spread.max())
-            kept = np.argsort(-spread, kind="stable")[: min(self._most, (spread >= least).sum())]
-            scaler = TfidfTransformer(sublinear_tf=True).fit(matrix[:, kept])
-            self._scalers.append((kept, scaler))
-        return self._scale(counts)
+    @classmethod
+    def learn(cls, texts: Sequence[str], most: int) -> tuple[Features, Sparse]:
+        """Keep each kind's ``most`` widespread n-grams, and give the texts' features too."""
+        kinds, parts = [], []
+        for (ngrams, counting), separator in zip(_ngrams(texts), (" ", ""), strict=True):
+            counts = counting(ngrams.keys)
+            having = spread(counts)
+            least = 1 if len(texts) < _FEW_TEXTS else min(2, having.max())
+            kept = np.argsort(-having, kind="stable")[: min(most, (having >= least).sum())]
+            counts, keys = counts[:, kept], ngrams.keys[kept]
+            inverse = inverse_frequencies(counts)
+            kinds.append(_Kind(keys, inverse, partial(ngrams.spelled, keys, separator)))
+            parts.append(tf_idf(counts, inverse))
+        return cls(tuple(kinds)), sparse.hstack(parts, format="csr").sorted_indices()
 
     def of(self, texts: Sequence[str]) -> Sparse:
-        return self._scale(self._count(texts, CountVectorizer.transform))
+        parts = [
+            tf_idf(counting(kind.keys), kind.inverse_frequencies)
+            for (_, counting), kind in zip(_ngrams(texts), self.kinds, strict=True)
+        ]
+        return sparse.hstack(parts, format="csr")
 
     def to_json(self) -> list[dict[str, float]]:
         """For each kind, its n-grams in order with their inverse document frequencies."""
         return [
-            dict(zip(counter.get_feature_names_out()[kept], scaler.idf_.tolist(), strict=True))
-            for counter, (kept, scaler) in zip(self._counters, self._scalers, strict=True)
+            dict(zip(kind.spelled(), kind.inverse_frequencies.tolist(), strict=True))
+            for kind in self.kinds
         ]
 
     @classmethod
     def from_json(cls, kinds: list[dict[str, float]]) -> Features:
-        features = cls(max(map(len, kinds)))
-        for counter, frequencies in zip(features._counters, kinds, strict=True):
-            counter.set_params(vocabulary=list(frequencies))
-            scaler = TfidfTransformer(sublinear_tf=True)
-            scaler.idf_ = np.array(list(frequencies.values()), np.float32)
-            features._scalers.append((slice(None), scaler))
-        return features
+        words, characters = kinds
+        keys = keys_of(map(str.split, words)), keys_of(characters)
+        return cls(
+            tuple(
+                _Kind(own, np.array(list(kind.values()), np.float32), partial(list, kind))
+                for own, kind in zip(keys, kinds, strict=True)
+            )
+        )
 
-    def _count(self, texts: Sequence[str], count: Callable[[Any, Any], Sparse]) -> list[Sparse]:
-        cleaned = [_clean(text) for text in texts]
-        # A text's character n-grams are those of its words, so each word is cut up only once.
-        splitter = CountVectorizer(analyzer=str.split, dtype=np.float32)
-        occurrences = splitter.fit_transform(cleaned)
-        pieces = count(self._characters, splitter.get_feature_names_out())
-        return [count(self._words, cleaned), occurrences @ pieces]
 
-    def _scale(self, counts: list[Sparse]) -> Sparse:
-        parts = [
-            scaler.transform(matrix[:, kept], copy=False)
-            for matrix, (kept, scaler) in zip(counts, self._scalers, strict=True)
-        ]
-        return sparse.hstack(parts, format="csr").sorted_indices()
+def _ngrams(texts: Sequence[str]) -> list[tuple[NGrams, Callable[[Words], Sparse]]]:
+    """Each kind's n-grams, and how to count some of them in each text."""
+    cleaned = [_clean(text) for text in texts]
+    words, chunks = (
+        NGrams(map(_TOKEN.findall, cleaned), *WORDS),
+        NGrams(map(str.split, cleaned), 1, 1),
+    )
+    # A text's character n-grams are those of its words, so each word is cut up only once.
+    pieces = NGrams((f" {chunk} " for chunk in chunks.spelled(chunks.keys, "")), *CHARACTERS)
+    return [(words, words.counts), (pieces, lambda keys: chunks.counts() @ pieces.counts(keys))]
 
 
 def _clean(text: str) -> str:

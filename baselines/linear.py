@@ -21,12 +21,13 @@ from sklearn.linear_model import LogisticRegression
 
 from baselines.calibration import Calibration, calibrate
 from baselines.decision import Decision, choose_decision
-from baselines.features import CHARACTERS, WORDS, Features, Sparse
+from baselines.features import CHARACTERS, WORDS, Features
 from baselines.guess import Guess
 from baselines.saving import read_json, write_json
 from baselines.system import Training
-from evaluator.parallel import Progress
 from schemas.arrays import Flags, Floats
+from schemas.ngrams import Sparse
+from schemas.progress import Progress
 from schemas.task import Task
 
 _ARRAYS, _REST = "linear.npz", "linear.json"
@@ -85,8 +86,8 @@ def load(folder: Path, task: Task, progress: Progress) -> Linear:
 def train(training: Training) -> Linear:
     task, examples = training.task, training.examples
     truth = examples.answers.matrix()
-    features = Features(min(_MOST_FEATURES, _MOST_WEIGHTS // len(task.labels) // 2))
-    matrix = features.learn(examples.texts)
+    most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(task.labels) // 2)
+    features, matrix = Features.learn(examples.texts, most)
     # Dealing the items out in the order of their answers gives each fold its share of each.
     shuffled = np.random.default_rng(training.seed).permutation(len(truth))
     dealt = shuffled[np.argsort(examples.answers.codes[shuffled], kind="stable")]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
-from evaluator.parallel import Progress
 from schemas.errors import counted
+from schemas.progress import Progress
 
 _FIRST_AFTER, _FEWEST_PIECES = 3, 3
 _LEAST_BETWEEN, _MOST_BETWEEN, _REPORTS = 10, 300, 30

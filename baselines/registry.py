@@ -10,8 +10,8 @@ from baselines.members import EnsembleSettings, with_members
 from baselines.neural import settings as neural
 from baselines.settings import SummarySettings
 from baselines.system import System
-from evaluator.registry import Registry
 from schemas.errors import quoted, refusal, suggestion
+from schemas.registry import Registry
 
 if TYPE_CHECKING:
     from schemas.task import Task

@@ -16,8 +16,8 @@ import numpy as np
 from baselines.registry import SYSTEMS
 from baselines.seen import Seen
 from baselines.system import Model, System, Training
-from evaluator.parallel import Progress
 from schemas.errors import InputError, listing, quoted, refusal
+from schemas.progress import Progress
 from schemas.task import Task
 
 FORMAT_VERSION = 1

@@ -9,9 +9,9 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from baselines.settings import NoSettings, configured
-from evaluator.parallel import Progress, silent
 from schemas.errors import quoted, refusal, suggestion
 from schemas.extras import missing_extra
+from schemas.progress import Progress, silent
 
 if TYPE_CHECKING:
     from baselines.cache import Checkpoints

@@ -17,8 +17,8 @@ from benchmarks.cases import Case
 from benchmarks.jobs import JOBS, Job, runs
 from benchmarks.timing import PEERS, Timing, once, print_heading, print_row, program, scratch
 
-_ENOUGH_SECONDS, _MOST_ROUNDS = 4, 5
-_SLOWEST_CALL = 20
+_ENOUGH_SECONDS, _MOST_ROUNDS = 3, 5
+_SLOWEST_CALL = 10
 _ROOT = TemporaryDirectory()
 
 
@@ -39,7 +39,7 @@ def as_processes(job: Job, task: Path) -> list[Timing]:
             places = {"task": task, "out": out} | dict(zip("ab", runs(task), strict=False))
             name, *words = (word.format(**places) for word in job.command.split())
             script = [sys.executable, PEERS / "scripts.py", job.peer, task, other]
-            rounds.append([once([program(name), *words]), once(script)])
+            rounds.append([once([program(name), *words]), *([once(script)] if job.peer else [])])
     return [
         Timing(median(t.seconds for t in own), max(t.megabytes for t in own), "")
         for own in zip(*rounds, strict=True)
@@ -51,9 +51,13 @@ def compared(ours: float, theirs: float) -> list[str]:
 
 
 def measure(job: Job, case: Case) -> None:
-    ours, theirs = as_processes(job, folder_of(case))
+    ours, *others = as_processes(job, folder_of(case))
+    if not others:
+        print_row(f"`{job.name}`", case, f"{ours.seconds:.3g}", *[""] * 5, f"{ours.megabytes:,.0f}")
+        return
+    [theirs] = others
     calls = [""] * 3
-    # Where the work takes this long, imports are no part of the ratio.
+    # Where the work takes this long, imports are a small part of the ratio.
     if job.call and ours.seconds + theirs.seconds < _SLOWEST_CALL:
         small = replace(case, rows=500 if case.corpus else 200, labels=8, teams=2, words=25)
         timer = [sys.executable, "-m", "benchmarks.calls", str(JOBS.index(job))]

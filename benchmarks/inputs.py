@@ -68,7 +68,10 @@ def write_task(folder: Path, case: Case) -> None:
         _write(run.sample(frac=1, random_state=rng), folder / "runs" / f"team{team}.{format}")
     task = {"name": "generated", "kind": case.kind, "files": {"gold": f"private/gold.{format}"}}
     if case.kind == "text":
-        task |= {"metrics": ["rouge1", "rouge2", "rougeL"], "ratings": {"criteria": ["quality"]}}
+        task |= {
+            "metrics": ["rouge1", "rouge2", "rougeL"],
+            "ratings": {"scale": [1, 5], "criteria": ["quality"]},
+        }
     else:
         metrics = ["macro_f1", "macro_precision", "macro_recall", "accuracy"]
         task |= {"labels": maker.names.tolist(), "metrics": metrics}

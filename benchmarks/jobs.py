@@ -15,7 +15,8 @@ from benchmarks.cases import Case
 class Job:
     """In ``command``, {task} is the task's folder, {out} a new one, and {a} and {b} are runs.
 
-    ``call`` takes the two folders. ``out`` holds a copy of the task file.
+    ``call`` takes the two folders. ``out`` holds a copy of the task file. ``peer`` is blank where
+    no script does the work in a bearable time, or at all.
     """
 
     command: str
@@ -82,6 +83,7 @@ JOBS = [
         [*_FIELD, Case(1_000, teams=60)],
         lambda task, out: evaluator.rank(task),
     ),
+    Job("evaluate leaderboard --task {task}", "", [Case(10_000, teams=n) for n in (80, 1_000)]),
     Job(
         "evaluate report --all --task {task} --out {out}/reports",
         "report",
@@ -103,6 +105,7 @@ JOBS = [
         [*_CORPUS, Case(5_000, "multi-label", corpus=True), Case(500, words=500, corpus=True)],
         lambda task, out: submitter.make(task, out=out / "preds.csv"),
     ),
+    Job("submit make --task {task} --out {out}/preds.csv", "", _sizes(100, kind="text", words=250)),
     Job(
         "submit augment --task {task} --add errors --out {out}/larger.csv",
         "augment",

@@ -5,21 +5,12 @@ Needs ``SHAREDTASK_DATA`` and the ``benchmarks`` extra.
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.cases import Case
 from benchmarks.timing import PEERS, Command, once, print_heading, print_row, program
-
-GENERATED = [
-    Case(500_000, labels=20, teams=48),
-    Case(10_000, labels=20, teams=80),
-    Case(10_000, labels=1_000, teams=48),
-    Case(10_000, labels=20, teams=1_000),
-]
 
 
 def measure(name: str, what: str, command: Command) -> float:
@@ -43,8 +34,4 @@ if __name__ == "__main__":
             ["publish", "--out", f"{scratch}/site"],
         ):
             measure("emoji", f"`{words[0]}`", [evaluate, *words, "--task", emoji])
-    for case in GENERATED:
-        with TemporaryDirectory() as folder:
-            once([sys.executable, "-m", "benchmarks.inputs", folder, json.dumps(vars(case))])
-            measure(str(case), "`leaderboard`", [evaluate, "leaderboard", "--task", folder])
     print(f"\nThe emoji board is {peer / ours:.0f} times as fast as CompStats' intervals.")

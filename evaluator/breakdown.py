@@ -73,7 +73,7 @@ class Confusion:
         """The whole matrix or, where that is too wide to read, its largest errors."""
         if len(self.labels) > _WIDEST_MATRIX:
             return self._largest_errors()
-        given = [*self.labels, *[""] * bool((self.answers == len(self.labels)).any())]
+        given = [*self.labels, ""] if (self.answers == len(self.labels)).any() else self.labels
         counts = (Column(f"as {answer}", answer or _NONE, "count") for answer in given)
         rows = tuple(
             Row({"gold": truth} | {f"as {answer}": answers.get(answer, 0) for answer in given})
@@ -110,7 +110,7 @@ def label_table(scores: Sequence[LabelScore], *, support: bool = True) -> Table:
         Column("precision", "Precision", "score"),
         Column("recall", "Recall", "score"),
         Column("f1", "F1", "score"),
-        *[Column("support", "Support", "count")] * support,
+        *([Column("support", "Support", "count")] if support else []),
     )
     return Table("labels", "By label", columns, tuple(Row(vars(score)) for score in scores))
 

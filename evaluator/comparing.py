@@ -113,8 +113,9 @@ class Comparison(Result):
         )
         names = {"id": "Id", "gold": "Gold", "a": "A", "b": "B", "better": "Better"}
         rows = tuple(map(Row, self.differences.records(self.limit)))
-        notes = [f"The first {len(rows)} are shown; --limit 0 shows all."] * (len(rows) < len(lead))
-        notes.append(f"Signature: {self.signature}")
+        notes = [f"Signature: {self.signature}"]
+        if len(rows) < len(lead):
+            notes.insert(0, f"The first {len(rows)} are shown; --limit 0 shows all.")
         items = tuple(
             Column(key, name, "text" if key == "id" else "excerpt") for key, name in names.items()
         )

@@ -7,16 +7,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-Progress = Callable[[str], None]
+from schemas.progress import Progress
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _SECONDS_BETWEEN_REPORTS = 3
 _MOST_THREADS = 8
-
-
-def silent(message: str) -> None:
-    """Progress that nobody follows."""
 
 
 def parallel_map(

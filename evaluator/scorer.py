@@ -122,8 +122,9 @@ class Scorer:
         absent = answers.absent_labels() if isinstance(answers, Answers) else []
         if not absent:
             return notices
-        notice = f"{listing(list(map(quoted, absent)))} never occur{'s' * (len(absent) == 1)}"
-        notice = f"The label{'s' * (len(absent) > 1)} {notice} in the scored gold."
+        names = listing(list(map(quoted, absent)))
+        who = f"label {names} never occurs" if len(absent) == 1 else f"labels {names} never occur"
+        notice = f"The {who} in the scored gold."
         if set(absent) & set(task.average_over):
             notice += " A macro average counts each label of `average_over` that is absent as 0."
         elif any(name.startswith("macro_") for name in task.metrics):

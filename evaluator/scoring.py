@@ -71,7 +71,7 @@ def metric_table(
         Column("metric", "Metric"),
         Column("score", "Score", "score"),
         Column("interval", "95% interval", "interval"),
-        *[Column("signature", None)] * bool(signature),
+        *([Column("signature", None)] if signature else []),
     )
     rows = (
         Row({"metric": name, "score": value, "interval": spans.get(name), "signature": signature})

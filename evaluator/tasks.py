@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from evaluator.metrics import metrics_of
+from evaluator.metrics import ranked_by
 from schemas.errors import InputError, listing, refusal
 from schemas.items import read_test
 from schemas.runs import read_run
 from schemas.task import Source, Task
-from schemas.task_file import builtin_names, builtin_task, find_task, metric_name
+from schemas.task_file import builtin_names, builtin_task, find_task
 
 TaskLike: TypeAlias = Task | str | PathLike[str]
 
@@ -34,13 +33,7 @@ def load_task(
     ``metric`` is put first, so that it ranks. The other arguments replace the task's files with
     paths, DataFrames or lists.
     """
-    loaded = open_task(task)
-    if metric:
-        loaded = replace(
-            loaded,
-            metrics=tuple(dict.fromkeys([metric_name(metric, loaded.criteria), *loaded.metrics])),
-        )
-    metrics_of(loaded)
+    loaded = ranked_by(open_task(task), metric)
     return loaded.with_files(
         train=train, dev=dev, test=test, gold=gold, corpus=corpus, ratings=ratings
     )

@@ -62,7 +62,7 @@ def _labels(task: Task) -> str:
     width = max(map(len, task.labels))
     for label, meaning in task.labels.items():
         remarks = [f"also written {alias}" for alias, to in task.aliases.items() if to == label]
-        remarks += ["stands alone"] * (label in task.exclusive)
+        remarks += ["stands alone"] if label in task.exclusive else []
         remark = f" ({'; '.join(remarks)})" if remarks else ""
         lines.append(f"  {label:{width}}  {meaning}{remark}".rstrip())
     return "\n".join(lines)

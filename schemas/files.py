@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 
 from schemas import limits
 from schemas.errors import InputError, refusal
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BLOCK_BYTES = 4 * limits.CELL_CHARACTERS
 _ELSEWHERE = "Choose another --out."
 
 
@@ -34,19 +37,29 @@ def too_large(source: object, limit: int) -> InputError:
     )
 
 
-def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
+def endless_line(source: object) -> InputError:
+    cause = f"a line is over the limit of {limits.CELL_CHARACTERS:,} characters"
+    return refusal(source, cause, "Put each item on a line of its own.")
+
+
+def read_bytes(path: Path, limit: int = limits.FILE_BYTES, *, in_lines: bool = False) -> bytes:
+    """With ``in_lines``, a line that is far too long is refused before the rest is read."""
+    content = BytesIO()
     try:
-        size = path.stat().st_size
+        if path.stat().st_size > limit:
+            raise too_large(path, limit)
         with path.open("rb") as file:
             # A pipe has no size, and may have no end.
-            data = b"" if size > limit else file.read(size or limit + 1)
+            while block := file.read(_BLOCK_BYTES):
+                if in_lines and len(block) == _BLOCK_BYTES and not re.search(b"[\n\r]", block):
+                    raise endless_line(path)
+                if content.tell() + content.write(block) > limit:
+                    raise too_large(path, limit)
     except FileNotFoundError:
         raise refusal(path, "there is no such file", "Check its name and folder.") from None
     except OSError as error:
         raise refusal(path, f"the file cannot be read ({error.strerror})") from None
-    if max(size, len(data)) > limit:
-        raise too_large(path, limit)
-    return data
+    return content.getvalue()
 
 
 def as_utf8(data: bytes, source: str) -> bytes:

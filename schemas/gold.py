@@ -114,6 +114,13 @@ def released_items(task: Task) -> Items:
     return read_gold(replace(task, phases=())).items
 
 
+def check_decoys_hidden(task: Task, *, no_decoys: bool) -> None:
+    """Refuse to show teams their refusals where those would tell which items are scored."""
+    if task.has_ids and "test" not in task.files and not no_decoys:
+        cause = "there is no test file, so a refusal would tell teams which ids are scored"
+        raise refusal(task.path, cause, "Add it or, if every item is scored, give --no-decoys.")
+
+
 def _places(rows: Rows, ids: Ids | None, items: Items) -> Ints:
     source, test = rows.table.source, items.table.source
     if ids is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from heapq import nsmallest
 from pathlib import Path
 from typing import Any
 
@@ -112,11 +113,18 @@ def _by_id(rows: Rows, ids: Ids, items: Items) -> Ints:
     else:
         _report_unknown(rows, unknown, items)
         if len(missing) and task.unanswered == "refuse":
-            shown = list(map(quoted, items.table.texts("id", missing[:SHOWN])))
+            shown = list(map(quoted, _some_ids(items, missing)))
             cause = f"there is no answer for {counted(len(missing), 'id')}: "
             remedy = "Answer every item of the test set."
             rows.faults.append(Fault(source, cause + listing(shown, len(missing)), remedy))
     return places
+
+
+def _some_ids(items: Items, rows: Ints) -> list[str]:
+    """The gold's order may follow its labels, so where it stands in, ids go by the alphabet."""
+    if items.stand_in:
+        return nsmallest(SHOWN, items.table.texts("id", rows))
+    return items.table.texts("id", rows[:SHOWN])
 
 
 def _report_unknown(rows: Rows, unknown: Ints, items: Items) -> None:
@@ -131,7 +139,7 @@ def _report_unknown(rows: Rows, unknown: Ints, items: Items) -> None:
 
 
 def _foreign(rows: Rows, items: Items) -> Fault:
-    theirs, ours = quoted(rows.id_at(0)), quoted(items.table.columns["id"][0].as_py())
+    theirs, ours = quoted(rows.id_at(0)), quoted(_some_ids(items, np.arange(len(items)))[0])
     name = Path(items.table.source).name
     cause = f"none of its ids is in {name}: it has {theirs} where ids look like {ours}"
     remedy = "Were the dev set and the test set mixed up?"

@@ -17,7 +17,6 @@ from baselines.chat.settings import ChatSettings
 from baselines.processes import is_leader
 from baselines.saving import load_trained
 from baselines.settings import configured
-from evaluator.parallel import Progress, silent
 from evaluator.result import Result, subject
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike, load_task
@@ -25,6 +24,7 @@ from schemas.errors import counted, quoted, refusal, suggestion
 from schemas.examples import MARKS, Examples, read_examples
 from schemas.files import check_outputs, write_files
 from schemas.origins import ADDITIONS, Origin
+from schemas.progress import Progress, silent
 from schemas.task import Source, Task
 from schemas.writing import check_table_name, table_bytes
 from submitter.choosing import Choice, choose

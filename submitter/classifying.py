@@ -12,11 +12,11 @@ from baselines import Model, System, Training
 from baselines.guess import Guess
 from baselines.saving import Trained, load_trained
 from baselines.seen import Seen, hold_out
-from evaluator.parallel import Progress
 from schemas.answers import Answers
 from schemas.errors import counted, listing, quoted
 from schemas.examples import Examples, read_examples
 from schemas.items import Items, read_test
+from schemas.progress import Progress
 from schemas.task import Task
 from submitter.prediction import DevScore, Prediction
 

@@ -14,9 +14,9 @@ from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
-from evaluator.parallel import Progress, silent
 from schemas.addresses import is_loopback, plain_address
 from schemas.errors import Fault, InputError, refusal
+from schemas.progress import Progress, silent
 
 TOKEN = "SHAREDTASK_TOKEN"
 _TIMEOUT_SECONDS = 120

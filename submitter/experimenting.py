@@ -15,13 +15,13 @@ from baselines.cache import kept_until_done
 from baselines.processes import is_leader
 from baselines.saving import Trained
 from baselines.seen import Seen, hold_out, without
-from evaluator.parallel import Progress, silent
 from evaluator.publishing.folders import check_folder, file_names, write_folder
 from evaluator.tasks import TaskLike
 from schemas.errors import counted, quoted, refusal, suggestion
 from schemas.examples import Examples, read_examples
 from schemas.items import read_test
 from schemas.origins import ADDITIONS, Origin
+from schemas.progress import Progress, silent
 from schemas.task import Source, Task
 from schemas.writing import table_bytes
 from submitter.augmenting import Augmenter, addition_notices, choose_both, classification_task

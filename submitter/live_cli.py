@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import submitter
-from evaluator.cli.common import PATH, options, tell
+from evaluator.cli.common import PATH, options, task_option, tell
 from evaluator.cli.output import Output, text_or_json_option
 
 _server_options = options(
@@ -30,7 +30,7 @@ _run_argument = click.argument("run", metavar="NUMBER", type=int)
 @click.argument("file", type=PATH)
 @click.option("--description", default="", help="The method. It may be shown on the board.")
 @click.option("--phase", help="The phase to send it in.  [default: the one that is open]")
-@click.option("--task", metavar="TASK", help="The task to check it with.  [default: ./task.yaml]")
+@task_option("The task to check it with.")
 @click.option("--test", type=PATH, help="The released test file, in place of the task's.")
 @_server_options
 def send(file: Path, format: str, **settings: Any) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 from baselines import Training
 from baselines.cache import Checkpoints, kept_until_done
 from baselines.processes import is_leader
-from evaluator.parallel import Progress, silent
 from evaluator.publishing.folders import check_folder, write_folder
 from evaluator.result import Result, subject
 from evaluator.scoring import metric_table
@@ -19,6 +18,7 @@ from evaluator.tables import Table
 from evaluator.tasks import TaskLike, load_task
 from schemas.errors import counted, refusal
 from schemas.files import check_outputs, write_files
+from schemas.progress import Progress, silent
 from schemas.runs import check_run
 from schemas.task import Source, Task
 from schemas.writing import check_run_name, run_bytes

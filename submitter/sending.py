@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from evaluator.parallel import Progress, silent
 from schemas import limits
 from schemas.errors import quoted, refusal
 from schemas.files import NamedBytes, read_bytes
+from schemas.progress import Progress, silent
 from submitter.client import Client, connect
 from submitter.receipts import Receipt, Status
 

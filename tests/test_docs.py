@@ -1,6 +1,7 @@
 """The docs cover the product, and their examples run."""
 
 import re
+import runpy
 from pathlib import Path
 
 import click
@@ -17,7 +18,7 @@ from tests.build import write
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-ALL = "".join(PAGES.values())
+ALL = "".join(text for path, text in PAGES.items() if path.name != "reference.md")
 
 
 def examples(language):
@@ -48,10 +49,19 @@ def test_every_metric_system_format_and_key_is_documented():
     assert not [name for name in names if f"`{name}`" not in ALL]
 
 
+def test_the_reference_is_that_of_the_code():
+    made = runpy.run_path(ROOT / "docs" / "make_reference.py")["reference"]()
+    assert PAGES[ROOT / "docs" / "reference.md"] == made
+
+
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-            assert (path.parent / link).exists(), f"{path.name}: {link}"
+        for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            target = (path.parent / link).resolve() if link else path
+            assert target.exists(), f"{path.name}: {link}"
+            headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in ("", *anchors), f"{path.name}: {link}#{anchor}"
 
 
 @pytest.mark.parametrize("code", examples("python"))

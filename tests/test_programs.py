@@ -1,6 +1,7 @@
 """The commands as whole processes."""
 
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -36,21 +37,51 @@ def test_scoring_imports_nothing_that_would_double_its_time(name, content):
     assert "pyarrow" in imported and not imported & {"pandas", "scipy", "sklearn"}
 
 
+def imports_of(package):
+    nodes = [n for p in (ROOT / package).rglob("*.py") for n in ast.walk(ast.parse(p.read_bytes()))]
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    return modules | {a.name for node in nodes if isinstance(node, ast.Import) for a in node.names}
+
+
 @pytest.mark.parametrize(
-    ("package", "forbidden"),
+    ("package", "allowed"),
     [
-        ("schemas", {"evaluator", "baselines", "submitter"}),
-        ("evaluator", {"baselines", "submitter"}),
-        ("baselines", {"submitter"}),
+        ("schemas", "schemas"),
+        ("evaluator", "schemas evaluator"),
+        ("evaluator/metrics", "schemas evaluator.metrics"),
+        ("baselines", "schemas evaluator.metrics baselines"),
     ],
 )
-def test_imports_go_one_way(package, forbidden):
-    nodes = [n for p in (ROOT / package).rglob("*.py") for n in ast.walk(ast.parse(p.read_bytes()))]
-    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    modules += [
-        alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
-    ]
-    assert modules and not {module.partition(".")[0] for module in modules} & forbidden
+def test_imports_go_one_way(package, allowed):
+    ours = ("schemas", "evaluator", "baselines", "submitter")
+    used = {module for module in imports_of(package) if module.partition(".")[0] in ours}
+    assert used and not {module for module in used if not module.startswith(tuple(allowed.split()))}
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("evaluate li", "live"),
+        ("evaluate live disq", "disqualify"),
+        ("submit make --sys", "--system"),
+        ("submit make --system en", "ensemble"),
+        ("submit make --task tas", "task5"),
+        ("evaluate score --task ''", "my-task/"),
+        ("evaluate score --metric macro_f", "macro_f1"),
+    ],
+)
+def test_bash_completes_commands_options_and_names(line, expected):
+    write("my-task/task.yaml", "")
+    program, count = line.split()[0], len(line.split())
+    script = f"""
+        eval "$(_{program.upper()}_COMPLETE=bash_source {program})"
+        COMP_WORDS=({line}) COMP_CWORD={count - 1}
+        _{program}_completion {program}
+        echo "${{COMPREPLY[@]}}"
+    """
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    offered = subprocess.check_output(["bash", "-c", script], env=os.environ | path, text=True)
+    assert expected in offered.split()
 
 
 def test_the_demo_runs_from_baselines_to_results_site(run):

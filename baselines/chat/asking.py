@@ -15,8 +15,8 @@ from baselines.chat.settings import ChatSettings
 from baselines.pace import Pace
 from baselines.processes import process_count
 from baselines.system import imported
-from evaluator.parallel import Progress
 from schemas.errors import counted, refusal
+from schemas.progress import Progress
 
 _HOSTED = re.compile(r"(gpt-[3-9]|o[1-9](-|$)|chatgpt-|ft:gpt-)[\w.:-]*")
 _THOUGHTS = re.compile(r"^.*</think>|<think>.*", re.DOTALL)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from baselines.chat.asking import Chat, Reply, Request, ask
-from evaluator.parallel import Progress
+from schemas.progress import Progress
 
 _REQUEST = Request(
     "You rewrite texts in other words. Keep the meaning, the speaker, the language and the tone. "

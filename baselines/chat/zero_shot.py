@@ -16,6 +16,7 @@ from baselines.chat.asking import Chat, Request, ask, connect
 from baselines.chat.keywords import telling_words
 from baselines.guess import Fallback, Guess
 from baselines.system import Training
+from schemas.errors import quoted, refusal
 from schemas.labels import AnswerError, Vocabulary
 from schemas.task import Task
 
@@ -51,6 +52,9 @@ class ZeroShot:
         replies = ask(self.chat, self.request, questions, training.seed, training.progress)
         vocabulary, empty = training.task.vocabulary, self.fallback.empty
         answers = [read_reply(reply.text, vocabulary, empty=empty) for reply in replies]
+        if all(answer is None for answer in answers):
+            cause = f"none of its replies opens with a label, as in {quoted(replies[0].text)}"
+            raise refusal(self.chat.name, cause, "No run was made. Try a larger model.")
         return self.fallback.guess(training.task, answers, np.full(len(texts), _CONFIDENCE))
 
 
@@ -58,7 +62,7 @@ def train(training: Training) -> ZeroShot:
     task, chat = training.task, connect(training.settings)
     fallback = Fallback.of(task, training.examples)
     keywords = telling_words(task, training.examples, training.settings.keywords)
-    choices = (*task.labels, *[_NO_LABEL] * fallback.empty)
+    choices = (*task.labels, _NO_LABEL) if fallback.empty else tuple(task.labels)
     texts, sizes = training.examples.texts, training.examples.answers.matrix().sum(axis=1)
     most = max(1, np.quantile(sizes, 0.75, method="higher")) if texts else len(task.labels)
     samples = texts[:: 1 + len(texts) // _SAMPLES]

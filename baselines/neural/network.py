@@ -19,10 +19,10 @@ from baselines.neural.settings import FineTuning
 from baselines.neural.tokens import padded, prediction_batches, tokenize
 from baselines.pace import Pace
 from baselines.saving import read_json, write_json
-from evaluator.parallel import Progress
 from schemas.answers import Answers
 from schemas.arrays import Floats, Ints
 from schemas.examples import Examples
+from schemas.progress import Progress
 from schemas.task import Task
 
 _FILE = "fine-tuned.json"

@@ -47,7 +47,7 @@ class Seq2Seq(Network):
         backbone.generation_config = GenerationConfig(**tokens)
         self.vocabulary = task.vocabulary
         every = (1 << len(task.labels)) - 1
-        tried = [1 << label for label in members(every)] + [every] * task.multi_label
+        tried = [1 << label for label in members(every)] + ([every] if task.multi_label else [])
         if any(self._answer(self._target(answer)) != answer for answer in tried):
             # The tokenizer lacks some of the labels' characters, so the model writes their numbers.
             numbers = list(map(str, members(every)))

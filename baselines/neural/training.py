@@ -24,9 +24,9 @@ from baselines.neural.stepping import Stepper
 from baselines.neural.tokens import tokenize
 from baselines.pace import Pace
 from baselines.system import Training
-from evaluator.parallel import silent
-from evaluator.tasks import load_task
+from evaluator.metrics import ranked_by
 from schemas.errors import counted
+from schemas.progress import silent
 
 _PREDICTION_COST = 0.35
 
@@ -44,7 +44,7 @@ class State:
 
 
 def fine_tune(kind: type[Network], training: Training) -> FineTuned:
-    task = load_task(training.task, metric=training.settings.choose_by)
+    task = ranked_by(training.task, training.settings.choose_by)
     training = replace(training, task=task)
     with within_memory():
         network, rows = _prepared(kind, training)

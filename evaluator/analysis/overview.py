@@ -10,11 +10,11 @@ from evaluator.analysis.slices import slice_tables
 from evaluator.analysis.vote import vote_table
 from evaluator.leaderboard.field import Runs, score_field
 from evaluator.leaderboard.lineup import PerTeam
-from evaluator.parallel import Progress, silent
 from evaluator.result import TableSet
 from evaluator.tasks import TaskLike, load_task
 from schemas.columns import item_texts
 from schemas.errors import refusal
+from schemas.progress import Progress, silent
 from schemas.task import Source
 
 

@@ -6,19 +6,19 @@ import html
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from schemas.arrays import Flags, Ints
+from schemas.ids import scramble
+from schemas.ngrams import NGrams, Sparse, spread
 
 _NOISE = re.compile(r"https?://\S+|^\s*rt\b(?=\s*@)|(?<!\w)@\w+")
 # Chinese, Japanese and Thai have no spaces, and Indic vowel signs are no word characters.
 _UNSPACED = "\\u0e00-\\u0e7f\\u3040-\\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]++|[\u0900-\u0963\u0966-\u0dff])++")
 _LEAST_OVERLAP = 0.6
 _FEWEST_FEATURES = 5
 _COMMON_SHARE, _COMMON_LEAST = 0.05, 10
@@ -29,7 +29,8 @@ _BATCH = 200_000
 def essence(text: str) -> str:
     """A text's words, without case, signs, addresses and mentions; or else all that it has."""
     plain = unicodedata.normalize("NFKC", html.unescape(text)).casefold()
-    return " ".join(_WORD.findall(_NOISE.sub(" ", plain))) or " ".join(plain.split())
+    quiet = _NOISE.sub(" ", plain) if "@" in plain or "://" in plain else plain
+    return " ".join(_WORD.findall(quiet)) or " ".join(plain.split())
 
 
 def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
@@ -55,27 +56,21 @@ def linked(size: int, first: Ints, second: Ints) -> Ints:
     return connected_components(graph, directed=False)[1]
 
 
-def _features(essences: Sequence[str]) -> Any:
-    def words_and_pairs(text: str) -> list[str]:
-        words = text.split()
-        return words + list(map(" ".join, zip(words, words[1:], strict=False)))  # noqa: RUF007
-
-    hasher = HashingVectorizer(
-        analyzer=words_and_pairs, n_features=2**24, binary=True, norm=None, dtype=np.float32
-    )
-    matrix = hasher.transform(essences)
+def _features(essences: Sequence[str]) -> Sparse:
+    matrix = NGrams(map(str.split, essences), 1, 2).counts().sign()
     most = max(_COMMON_LEAST, _COMMON_SHARE * len(essences))
-    matrix.data[np.bincount(matrix.indices)[matrix.indices] > most] = 0
+    matrix.data[spread(matrix)[matrix.indices] > most] = 0
     matrix.eliminate_zeros()
     return matrix
 
 
-def _similar_pairs(features: Any) -> Ints:
+def _similar_pairs(features: Sparse) -> Ints:
     """By MinHash. Only neighbours in a band's order are compared, so the work stays linear."""
     size = features.shape[0]
     if size < 2:
         return np.zeros((2, 0), np.int64)
-    indices, starts = features.indices.astype(np.uint32), features.indptr[:-1]
+    indices = scramble(features.indices.astype(np.uint64)).astype(np.uint32)
+    starts = features.indptr[:-1]
     draws = np.random.default_rng(0).integers(2**32, size=(_BANDS * _BAND_SIZE, 2), dtype=np.uint32)
     hashes = np.array([np.minimum.reduceat((indices ^ b) * (a | 1), starts) for a, b in draws])
     found = []
@@ -93,6 +88,6 @@ def _similar_pairs(features: Any) -> Ints:
     return pairs[:, np.concatenate([_overlap_enough(features, *batch) for batch in batches])]
 
 
-def _overlap_enough(features: Any, first: Ints, second: Ints) -> Flags:
-    sizes, shared = np.diff(features.indptr), features[first].multiply(features[second]).getnnz(1)
+def _overlap_enough(features: Sparse, first: Ints, second: Ints) -> Flags:
+    sizes, shared = np.diff(features.indptr), features[first].multiply(features[second]).sum(1)
     return shared >= _LEAST_OVERLAP * (sizes[first] + sizes[second] - shared)

@@ -12,14 +12,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
 
 from schemas.arrays import Flags, Floats, Ints
+from schemas.ngrams import NGrams, Sparse, inverse_frequencies, spread, tf_idf
 
 FEWEST = 10
 """A probe needs so many items on each side."""
@@ -30,7 +30,8 @@ _FALSE_ALARMS = 0.001
 _EXTRA_SPREAD = 1.4
 _MOST_TARGETS = 30
 _PRIOR_ITEMS = 5
-_TOKEN = r"[^\W\u3040-\u9fff]+|\s{2,}|[^\S ]| ?\S"
+_TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|\s{2,}|[^\S ]| ?\S")
+_DAMPING = 2.0
 _WORD = r"[@#&]?[^\W\u3040-\u9fff]+|\S"
 _HEAD, _TAIL = 1_500, 500
 
@@ -61,14 +62,20 @@ def probe(views: Iterable[Ints], targets: Flags) -> Evidence | None:
 
 def evidence(scores: Floats, truth: Flags, tries: int = 1, target: int = 0) -> Evidence:
     ones, zeros = int(truth.sum()), int((~truth).sum())
-    auc = float(rankdata(scores)[truth].sum() - ones * (ones + 1) / 2) / (ones * zeros)
-    spread = _EXTRA_SPREAD * np.sqrt((ones + zeros + 1) / (12 * ones * zeros))
-    return Evidence(auc, bool(auc - 0.5 > -ndtri(_FALSE_ALARMS / tries) * spread), target)
+    auc = float(ranks(scores)[truth].sum() - ones * (ones + 1) / 2) / (ones * zeros)
+    chance = NormalDist(0.5, _EXTRA_SPREAD * np.sqrt((ones + zeros + 1) / (12 * ones * zeros)))
+    return Evidence(auc, bool(auc > chance.inv_cdf(1 - _FALSE_ALARMS / tries)), target)
+
+
+def ranks(values: Floats | Ints) -> Floats:
+    """From 1 on, with their mean for equal values. scipy.stats would take a second to import."""
+    _, kinds, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[kinds]
 
 
 def number_views(values: Floats | Ints) -> Iterator[Ints]:
     """Ranges of a number: a few wide ones for a trend, and many narrow ones for blocks."""
-    shares = (rankdata(values, "min") - 1) / len(values)
+    shares = np.searchsorted(np.sort(values), values) / len(values)
     for count in {4, max(4, int(np.sqrt(len(values))))}:
         yield (shares * count).astype(np.int64)
 
@@ -90,7 +97,7 @@ def value_views(values: Sequence[str]) -> Iterator[Ints]:
 
 
 def text_scores(texts: Sequence[str], truth: Flags, folds: int = _FOLDS) -> Floats:
-    """Each text's log odds of being a true one, from a classifier that has not seen it.
+    """How much each text looks like a true one, to a classifier that has not seen it.
 
     Its features are words, signs and spacing as they are typed, their pairs, and the length.
     """
@@ -100,19 +107,21 @@ def text_scores(texts: Sequence[str], truth: Flags, folds: int = _FOLDS) -> Floa
             texts, max(number_views(lengths(texts)), key=np.max) // 4, strict=True
         )
     ]
-    vectorizer = TfidfVectorizer(
-        token_pattern=_TOKEN, lowercase=False, ngram_range=(1, 2), min_df=2, sublinear_tf=True
-    )
-    matrix, scores, fold_of = (
-        vectorizer.fit_transform(marked),
-        np.zeros(len(texts)),
-        _folds(truth, folds),
-    )
+    counts = NGrams(map(_TOKEN.findall, marked), 1, 2).counts()
+    counts = counts[:, np.flatnonzero(spread(counts) > 1)]
+    matrix, fold_of = tf_idf(counts, inverse_frequencies(counts)), _folds(truth, folds)
+    scores = np.zeros(len(texts))
     for fold in range(folds):
         rest = fold_of != fold
-        model = LogisticRegression(solver="liblinear", class_weight="balanced", tol=0.01)
-        scores[~rest] = model.fit(matrix[rest], truth[rest]).decision_function(matrix[~rest])
+        scores[~rest] = matrix[~rest] @ _ridge(matrix[rest], truth[rest])
     return scores
+
+
+def _ridge(matrix: Sparse, truth: Flags) -> Floats:
+    """The weights of a ridge regression on 1 and -1, in which both sides count alike."""
+    roots = np.sqrt(0.5 / np.where(truth, truth.mean(), 1 - truth.mean()))
+    weighted = sparse.diags_array(roots) @ matrix
+    return lsqr(weighted, roots * np.where(truth, 1, -1), _DAMPING, atol=1e-3, btol=1e-3)[0]
 
 
 def one_sided_words(texts: Sequence[str], side: Flags) -> dict[str, float]:

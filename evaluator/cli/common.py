@@ -41,6 +41,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             tell(*map(str, error.faults))
+        except MemoryError:
+            tell("There is not enough memory for this input. Check that these are the right files.")
         except OSError as error:
             if isinstance(error, BrokenPipeError):
                 raise
@@ -70,9 +72,27 @@ def options(*decorators: Callable[[Function], Function]) -> Callable[[Function],
     return apply
 
 
+def _complete_task(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    from glob import escape, glob
+
+    from schemas.task_file import builtin_names
+
+    paths = [f"{name}/" if Path(name).is_dir() else name for name in glob(f"{escape(typed)}*")]  # noqa: PTH207
+    names = [name for name in paths if name.endswith(("/", ".yaml", ".yml", ".zip"))]
+    return names + [name for name in builtin_names() if name.startswith(typed)]
+
+
+def task_option(help: str) -> Callable[[Function], Function]:
+    return click.option(
+        "--task",
+        metavar="TASK",
+        shell_complete=_complete_task,
+        help=f"{help}  [default: ./task.yaml]",
+    )
+
+
 def task_options(*roles: str) -> Callable[[Function], Function]:
     """``--task``, and an option for each of the task's files. Only ``roles`` show in the help."""
-    about = "A built-in task, a task folder, a task file or a kit.  [default: ./task.yaml]"
     files = (
         click.option(
             f"--{role}",
@@ -82,12 +102,10 @@ def task_options(*roles: str) -> Callable[[Function], Function]:
         )
         for role, what in _FILES.items()
     )
-    return options(click.option("--task", metavar="TASK", help=about), *files)
+    return options(task_option("A built-in task, a task folder, a task file or a kit."), *files)
 
 
-own_task_option = click.option(
-    "--task", metavar="TASK", help="A task folder or a task file.  [default: ./task.yaml]"
-)
+own_task_option: Callable[[Any], Any] = task_option("A task folder or a task file.")
 no_decoys_option = click.option(
     "--no-decoys", is_flag=True, help="Without a test file: every released item is scored."
 )

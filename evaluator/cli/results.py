@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 _TASK_OPTIONS = "task", "train", "dev", "test", "gold", "corpus", "ratings", "metric"
 
+
+def _complete_metric(context: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    from evaluator.metrics import METRICS
+
+    return [name for name in METRICS if name.startswith(typed)]
+
+
 split_option = click.option(
     "--split", help="Score the gold rows of this split.  [default: the last official phase's]"
 )
@@ -30,7 +37,11 @@ per_team_option = click.option(
 )
 scoring_options = options(
     task_options("test", "gold", "ratings"),
-    click.option("--metric", help="Put this metric first, so that it ranks and is tested."),
+    click.option(
+        "--metric",
+        shell_complete=_complete_metric,
+        help="Put this metric first, so that it ranks and is tested.",
+    ),
     split_option,
     seed_option,
 )

@@ -14,7 +14,6 @@ import yaml
 from evaluator.codabench.competition import competition, reference_folder, splits_of
 from evaluator.codabench.packages import program_files
 from evaluator.codabench.program import SPLIT_FILE
-from evaluator.parallel import Progress, silent
 from evaluator.publishing.folders import check_apart
 from evaluator.releasing.kit import KIT_NAME, copied_files, kit_files, public_task_file
 from evaluator.releasing.page import task_page
@@ -24,7 +23,8 @@ from evaluator.tables import Table
 from evaluator.tasks import TaskLike, load_task
 from schemas.errors import listing, refusal
 from schemas.files import as_utf8, check_outputs, read_bytes, write_files
-from schemas.gold import read_gold
+from schemas.gold import check_decoys_hidden, read_gold
+from schemas.progress import Progress, silent
 from schemas.task import Task
 from schemas.writing import zip_bytes
 
@@ -66,9 +66,7 @@ def export_codabench(
     task = replace(whole, metrics=tuple(m for m in whole.metrics if m not in whole.criteria))
     if not task.metrics:
         raise refusal(task.path, "Codabench cannot compute ratings", "Add a ROUGE metric.")
-    if task.has_ids and "test" not in task.files and not no_decoys:
-        cause = "there is no test file, so a refusal would tell teams which ids are scored"
-        raise refusal(task.path, cause, "Add it or, if every item is scored, give --no-decoys.")
+    check_decoys_hidden(task, no_decoys=no_decoys)
     if path.suffix.lower() != ".zip":
         raise refusal(path, "a bundle is a zip", "End --out in .zip.")
     inputs = (*task.inputs, task.folder / KIT_NAME, *([Path(terms)] if terms else []))

@@ -27,7 +27,7 @@ _FOR_PROGRAMS = tuple(Column(key, None) for key in ("status", "reason", "signatu
 def board_table(board: Board) -> Table:
     """Rank, team and metrics; or, with every run on the board, the shape of ``runs_table``."""
     statistics = [Column("rank_range", "Rank range", "range"), Column("tier", None)]
-    statistics *= board.wins is not None
+    statistics = statistics if board.wins else []
     metrics = metric_columns(board, board.rows)
     if board.per_team == "all":
         columns = _all_runs_columns(metrics, statistics, board.rows)
@@ -50,7 +50,7 @@ def board_table(board: Board) -> Table:
 def runs_table(board: Board) -> Table:
     """Every run: team, method, metrics, rank and run file."""
     columns = _all_runs_columns(metric_columns(board, board.runs), [], board.runs)
-    notes = [LATE_NOTE] * any(row.status == "post-evaluation" for row in board.runs)
+    notes = [LATE_NOTE] if any(row.status == "post-evaluation" for row in board.runs) else []
     rows = tuple(_rows(board, board.runs))
     return Table(
         "runs", f"{board.heading}: all runs", (*columns, *_FOR_PROGRAMS), rows, tuple(notes)
@@ -106,8 +106,9 @@ def row_name(board: Board, row: Standing) -> str:
 
 def metric_columns(board: Board, rows: Sequence[Standing]) -> list[Column]:
     first, *others = (Column(name, name, "score", title_of(name)) for name in board.mean)
-    interval = [Column("interval", "95% interval", "interval")] * any(row.interval for row in rows)
-    return [first, *interval, *others]
+    if not any(row.interval for row in rows):
+        return [first, *others]
+    return [first, Column("interval", "95% interval", "interval"), *others]
 
 
 def summary_rows(board: Board, key: str) -> list[Row]:

@@ -13,12 +13,13 @@ from evaluator.leaderboard.board import Board, Standing
 from evaluator.leaderboard.field import Runs, Scored, score_field
 from evaluator.leaderboard.lineup import Lineup, PerTeam, Run
 from evaluator.metrics import metrics_of
-from evaluator.parallel import Progress, parallel_map, silent
+from evaluator.parallel import parallel_map
 from evaluator.scorer import Scorer
 from evaluator.statistics.intervals import Interval, intervals
 from evaluator.statistics.permutation import TIE
 from evaluator.statistics.wins import Wins, find_wins
 from evaluator.tasks import TaskLike, load_task
+from schemas.progress import Progress, silent
 from schemas.task import Source
 
 Rows: TypeAlias = dict[Run, Standing]
@@ -57,7 +58,7 @@ def rank(
         rated_note=scorer.rated_note(run.pairs for run in shown),
         units=len(scorer.gold) if scorer.groups is None else int(scorer.groups.max()) + 1,
         inputs=field.inputs,
-        notices=(*field.notices, *[_UNDATED] * (per_team == "last" and field.undated)),
+        notices=(*field.notices, *([_UNDATED] if per_team == "last" and field.undated else [])),
     )
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evaluator.metrics import by_item, by_label, by_text
 from evaluator.metrics.metric import Measure, Metric
 from evaluator.metrics.statistics import Pairs, Statistics
-from evaluator.registry import Registry
 from schemas.errors import Fault, InputError, quoted, suggestion
+from schemas.registry import Registry
 from schemas.task import Task
+from schemas.task_file import metric_name
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -22,6 +24,7 @@ __all__ = [
     "Statistics",
     "metrics_of",
     "packages_of",
+    "ranked_by",
     "title_of",
 ]
 
@@ -60,6 +63,15 @@ def metrics_of(task: Task) -> list[Metric]:
     if faults:
         raise InputError(*faults)
     return [known[name] for name in task.metrics]
+
+
+def ranked_by(task: Task, metric: str | None) -> Task:
+    """The task with ``metric`` first, if one is named, and all of its metrics checked."""
+    if metric:
+        names = dict.fromkeys([metric_name(metric, task.criteria), *task.metrics])
+        task = replace(task, metrics=tuple(names))
+    metrics_of(task)
+    return task
 
 
 def packages_of(task: Task) -> dict[str, Distribution]:

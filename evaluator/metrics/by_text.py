@@ -68,9 +68,8 @@ def _unmet(name: str, task: Task) -> tuple[str, str] | None:
 def rating_metric(criterion: str, task: Task) -> Metric:
     low, high = task.scale
     question = task.criteria[criterion].rstrip(".")
-    description = f"The annotators' mean rating from {low} to {high}" + f": {question}" * bool(
-        question
-    )
+    description = f"The annotators' mean rating from {low} to {high}"
+    description += f": {question}" if question else ""
     return Metric(criterion, description, partial(_rating_measure, criterion), text=True)
 
 

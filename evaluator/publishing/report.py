@@ -85,19 +85,23 @@ def runs_against_field(board: Board, team: str, pseudonym: str | None = None) ->
         Column("status", None),
         Column("signature", None),
     )
-    notes = _notes(board, team, own) + [f"Other teams see you as {pseudonym}."] * bool(pseudonym)
+    notes = _notes(board, team, own)
+    if pseudonym:
+        notes.append(f"Other teams see you as {pseudonym}.")
     notes.append(f"Signature: {board.signature}")
     return Table("runs", f"{board.heading}: {team}", columns, tuple(rows), tuple(notes))
 
 
 def _notes(board: Board, team: str, own: list[Standing]) -> list[str]:
     which = "last" if board.per_team == "last" else "best"
+    which += " or chosen" if board.teams_chose else ""
     notes = [
         f"Scores on {counted(board.items, 'item')}. Mean and Median are over all teams, each with "
         f"its {which} official run."
     ]
     notes += filter(None, [board.rated_note])
-    notes += [board_tables.LATE_NOTE] * any(run.status == "post-evaluation" for run in own)
+    if any(run.status == "post-evaluation" for run in own):
+        notes.append(board_tables.LATE_NOTE)
     for row in (row for row in board.rows if row.team == team and row.counted):
         text = f"Run {row.number} counts"
         if row.interval:

@@ -18,7 +18,7 @@ from evaluator.scorer import text_scores
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike
 from schemas.arrays import Floats
-from schemas.errors import InputError, refusal
+from schemas.errors import refusal
 from schemas.ratings import Rating, read_ratings
 from schemas.task import Task
 
@@ -58,12 +58,11 @@ def rating_report(
         _distribution(task, marks),
         _agreement(task, rows, marks),
     ]
-    try:
-        every = replace(task, metrics=tuple(dict.fromkeys([*task.metrics, *task.criteria])))
-        scored = score_field(every, runs, split)
-    except InputError as error:
-        notices = (*task.notices, f"There are no correlations without the runs: {error}")
+    if runs is None and not task.runs_folder.is_dir():
+        notices = (*task.notices, f"There are no correlations without runs in {task.runs_folder}.")
         return RatingReport(task.name, "", tuple(parts), task.inputs, task.sample, notices)
+    every = replace(task, metrics=tuple(dict.fromkeys([*task.metrics, *task.criteria])))
+    scored = score_field(every, runs, split)
     parts.append(_correlations(scored))
     return RatingReport(
         task.name, scored.scorer.signature, tuple(parts), scored.inputs, task.sample, scored.notices

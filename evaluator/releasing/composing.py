@@ -81,7 +81,7 @@ def compose(
             cause = "there are too few scored items or groups to give each phase's split some"
             raise refusal(task.path, cause, "Raise --scored.")
         tested = [item | {"split": splits[n]} for item, n in zip(tested, dealt, strict=True)]
-    private = ["group"] * ("group" in task.columns) + ["split"] * bool(splits)
+    private = (["group"] if "group" in task.columns else []) + (["split"] if splits else [])
     sheets["test"] = sheet(["id", *extras, "text"], released)
     sheets["gold"] = sheet(["id", *private, "answer"], tested)
     sheets["ids"] = sheet(["id", "kind", "original_id", "line"], released)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 
 from evaluator.auditing import probes
 from schemas.arrays import Ints
@@ -29,10 +28,10 @@ def choose_decoys(
     models = np.concatenate([rng.permutation(scored), rng.permutation(others)])[:_MOST_LABELLED]
     texts = [*(labelled[row] for row in models), *(pool[row] for row in candidates)]
     is_labelled = np.arange(len(texts)) < len(models)
-    length = _WEIGHT_OF_LENGTH * rankdata(probes.lengths(texts)) / len(texts)
+    length = _WEIGHT_OF_LENGTH * probes.ranks(probes.lengths(texts)) / len(texts)
     likeness = np.zeros(len(texts))
     if min(len(models), len(candidates)) >= probes.FEWEST:
-        likeness = rankdata(probes.text_scores(texts, is_labelled, folds=3)) / len(texts)
+        likeness = probes.ranks(probes.text_scores(texts, is_labelled, folds=3)) / len(texts)
     points = length + 1j * likeness
     by_length = np.argsort(length[len(models) :], kind="stable")
     free, taken = points[len(models) :][by_length], []

@@ -15,7 +15,6 @@ from typing import Any
 
 from evaluator.auditing.checks import audit
 from evaluator.auditing.findings import Audit
-from evaluator.parallel import Progress, silent
 from evaluator.releasing.composing import Plan, compose
 from evaluator.releasing.kit import KIT_NAME, export_kit
 from evaluator.releasing.secret import Secret
@@ -26,6 +25,7 @@ from evaluator.tasks import TaskLike, load_task
 from schemas.errors import listing, quoted, refusal
 from schemas.files import check_outputs, read_bytes, real, write_files
 from schemas.labels import folded
+from schemas.progress import Progress, silent
 from schemas.task import Source, Task
 from schemas.task_file import USUAL_FILES, read_document
 from schemas.writing import check_table_name, table_bytes

@@ -15,14 +15,12 @@ from pathlib import Path
 from evaluator.releasing.kit import KIT_NAME
 from evaluator.scorer import Scorer, Scores, values_of
 from evaluator.tasks import load_task
-from schemas.errors import refusal
 from schemas.files import NamedBytes, read_bytes
-from schemas.gold import read_gold, released_items
+from schemas.gold import check_decoys_hidden, read_gold
 from schemas.ratings import Owner
 from schemas.runs import check_run
 from schemas.task import Phase, Task
 from schemas.task_file import read_task
-from schemas.writing import table_bytes
 
 KIT, TASK, _KIT_SOURCES = "kit", "task", "kit-sources"
 _SCORING_FILES = ("test", "dev", "gold", "ratings")
@@ -72,15 +70,7 @@ def folder_edition(task: Task, *, no_decoys: bool) -> Edition:
         for role, path in paths.items()
         if role in (TASK, "test", "gold") or (role in _SCORING_FILES and path.exists())
     }
-    if task.has_ids and "test" not in files:
-        if not no_decoys:
-            cause = "there is no test file, so a refusal would tell teams which ids are scored"
-            raise refusal(task.path, cause, "Add it or, if every item is scored, give --no-decoys.")
-        # Refusals list ids in the test file's order, and the gold's order may follow its labels.
-        ids = [(id,) for id in sorted(released_items(task).names())]
-        files["test"] = NamedBytes(
-            "test.jsonl", table_bytes(task.columns["id"][:1], ids, "x.jsonl")
-        )
+    check_decoys_hidden(task, no_decoys=no_decoys)
     others = [paths[role] for role in ("train", "corpus") if role in paths]
     sums = [_hash(read_bytes(path)) for path in others if path.exists()]
     files[_KIT_SOURCES] = NamedBytes("", " ".join([*sums, str(kit_withheld(task))]).encode())

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 import uvicorn
 
-from evaluator.parallel import Progress, silent
 from evaluator.server.live import open_tasks
 from evaluator.server.rescoring import rules_in_force, start
 from evaluator.server.web.app import create_app
 from evaluator.tasks import TaskLike
 from schemas import limits
 from schemas.errors import refusal
+from schemas.progress import Progress, silent
 
 _SECONDS_TO_FINISH = 30
 

@@ -68,7 +68,8 @@ def _table(table: Table) -> str:
         r"\midrule",
     ]
     for row in table.shown_rows:
-        lines += [r"\midrule"] * (row.rule_above and lines[-1] != r"\midrule")
+        if row.rule_above and lines[-1] != r"\midrule":
+            lines.append(r"\midrule")
         lines.append(" & ".join(_cell(table, row, column) for column in columns) + r" \\")
     lines += [r"\bottomrule", r"\end{tabular}}", _FIT]
     if table.notes:

@@ -34,8 +34,11 @@ def _table(table: Table) -> str:
     rule = "  ".join("-" * _width(cell) for cell in heading)
     lines = [one_line(table.title), "", "  ".join(heading), rule]
     for row, padded in zip(rows, body, strict=True):
-        lines += [rule] * (row.rule_above and lines[-1] != rule) + ["  ".join(padded)]
-    lines += [""] * bool(table.notes) + list(map(one_line, table.notes))
+        if row.rule_above and lines[-1] != rule:
+            lines.append(rule)
+        lines.append("  ".join(padded))
+    if table.notes:
+        lines += ["", *map(one_line, table.notes)]
     return "".join(line.rstrip() + "\n" for line in lines)
 
 

@@ -24,7 +24,8 @@ def read_table(source: Source, shape: Shape) -> Table:
     so that the caller can report them together with its own.
     """
     if isinstance(source, str | PathLike):
-        source = NamedBytes(str(source), read_bytes(Path(source)))
+        in_lines = Path(source).suffix.lower() != ".json"
+        source = NamedBytes(str(source), read_bytes(Path(source), in_lines=in_lines))
     if not isinstance(source, NamedBytes):
         from schemas.reading.memory import read_memory
 

@@ -21,7 +21,8 @@ import pyarrow.csv as arrow_csv
 
 from schemas import limits
 from schemas.arrays import Strings, flags, stream, strings
-from schemas.errors import Fault, InputError, refusal
+from schemas.errors import Fault, InputError
+from schemas.files import endless_line
 from schemas.reading.header import (
     HEAD_ROWS,
     Header,
@@ -62,8 +63,7 @@ class _Body:
 def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
     head = list(islice(BytesIO(data), HEAD_ROWS))
     if any(len(line) > limits.CELL_CHARACTERS for line in head):
-        cause = f"a line is over the limit of {limits.CELL_CHARACTERS:,} characters"
-        raise refusal(source, cause, "Put each item on a line of its own.")
+        raise endless_line(source)
     separator, header = _dialect([line.decode().rstrip("\n") for line in head], source, shape)
     body = _Body(source, data, sum(map(len, head[: header.start])), separator, header, shape)
     if _is_quoted_column(body):
@@ -77,6 +77,11 @@ def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
 
 def _dialect(head: list[str], source: str, shape: Shape) -> tuple[str, Header]:
     """The separator under which the first lines make the most sense."""
+    for separator in (TAB, ",", ";"):
+        # Nearly every file opens with nothing but known names, and then needs no search.
+        header = find_header([_split(head[0], separator)], shape)
+        if header and header.named == header.width > 1:
+            return separator, accept(header, (), source, shape)
     readings = []
     widest: Row = ()
     for separator in _candidates("".join(head), shape):

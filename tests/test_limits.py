@@ -1,0 +1,90 @@
+"""Input past each limit is refused with its cause, within 2 GB of memory and 20 s of processor."""
+
+import gzip
+import resource
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+
+from schemas import limits
+from tests.build import make_task, table, write
+
+
+def gzip_of_gigabytes():
+    return write("run.csv.gz", gzip.compress(bytes(10_000_000)) * 500)
+
+
+def zip_of_600_megabytes():
+    archive = ZipFile("run.zip", "w", ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("run.csv", "w") as entry:
+        for _ in range(60):
+            entry.write(bytes(10_000_000))
+    return "run.zip"
+
+
+def zips_within_zips():
+    content = table("xxyy").encode()
+    for _ in range(50):
+        content = gzip.compress(content)
+    return write("run.gz", content)
+
+
+def sparse(name, size, start=b""):
+    with Path(name).open("wb") as file:
+        file.write(start)
+        file.truncate(size)
+    return name
+
+
+def aliases():
+    lines = ["a0: &a0 [x, x, x, x, x, x, x, x, x]"]
+    lines += [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 30)]
+    return task_file("\n".join(lines))
+
+
+def task_file(text):
+    write("task.yaml", text)
+    return write("run.csv", table("xxyy"))
+
+
+CASES = {
+    "gzip": (gzip_of_gigabytes, "limit of 500 MB"),
+    "zip": (zip_of_600_megabytes, "limit of 500 MB"),
+    "nested archives": (zips_within_zips, "nested"),
+    "large file": (lambda: sparse("run.csv", limits.FILE_BYTES + 1), "limit of 2,000 MB"),
+    "endless stream": (lambda: "/dev/zero", "line is over the limit"),
+    "endless line": (lambda: sparse("run.csv", 1_900_000_000), "line is over the limit"),
+    "endless second line": (
+        lambda: sparse("run.csv", 1_900_000_000, b"id,label\ni0,"),
+        "line is over the limit",
+    ),
+    "endless JSON": (lambda: sparse("run.json", 1_900_000_000), "memory"),
+    "long id": (lambda: write("run.csv", table("x", ["i" * 2_000])), "limit of 1,000 bytes"),
+    "nested JSON": (lambda: write("run.json", "[" * 1_000_000), "nested"),
+    "nested JSON lines": (
+        lambda: write("run.jsonl", '{"id": "i0", "label": "x"}\n{"id": ' + "[" * 1_000_000),
+        "nested",
+    ),
+    "nested label": (lambda: write("run.csv", table(["[" * 500_000 + "]" * 500_000])), "label"),
+    "aliases": (aliases, "alias"),
+    "own alias": (lambda: task_file("labels: &a [*a]"), "alias"),
+    "nested YAML": (lambda: task_file("labels: " + "[" * 400_000), "nested"),
+    "large task file": (lambda: task_file("#" * 2_000_000), "limit of 1 MB"),
+}
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_DATA, (2_000_000_000,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_input_past_a_limit_is_refused(name):
+    make_task()
+    make, cause = CASES[name]
+    command = [sys.executable, "-m", "evaluator", "score", make()]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, check=False)
+    assert done.returncode == 1 and cause in done.stderr and len(done.stderr) < 1_000
