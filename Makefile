@@ -17,6 +17,5 @@ lint: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[dev]"
-	$(BIN)/python -m compileall -q schemas evaluator baselines submitter
+	$(BIN)/python -m pip install --quiet --no-compile $(TORCH) --editable ".[dev]"
 	touch $@

@@ -70,6 +70,6 @@ def neighbours(texts: Sequence[str], queries: Sequence[str], *, english: bool) -
     index.index([words or [""] for words in corpus], show_progress=False)
     taken = np.zeros(len(texts), bool)
     for words in asked[: len(texts)]:
-        scores = index.get_scores(words or [""])
+        scores = index.get_scores(words) if words else np.zeros(len(texts))
         taken[np.where(taken, -np.inf, scores).argmax()] = True
     return np.flatnonzero(taken)

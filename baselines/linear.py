@@ -26,7 +26,7 @@ from baselines.guess import Guess
 from baselines.saving import read_json, write_json
 from baselines.system import Training
 from schemas.arrays import Flags, Floats
-from schemas.ngrams import Sparse
+from schemas.ngrams import Sparse, spread
 from schemas.progress import Progress
 from schemas.task import Task
 
@@ -122,15 +122,15 @@ def _fit(matrix: Sparse, truth: Flags, training: Training) -> Floats:
 
 def _fit_labels(matrix: Sparse, truth: Flags, seed: int) -> Floats:
     width = matrix.shape[1]
-    spread = np.bincount(matrix.indices, minlength=width)
+    overall = spread(matrix)
     energy = np.bincount(matrix.indices, matrix.data**2, width)
     weights = np.zeros((width + 1, truth.shape[1]), np.float32)
     for label, has in enumerate(truth.T):
         if has.all() or not has.any():
             weights[-1, label] = _SURE if has.any() else -_SURE
             continue
-        within = np.bincount(matrix[has].indices, minlength=width)
-        rates = within / has.mean() + _SMOOTHING, (spread - within) / (~has).mean() + _SMOOTHING
+        within = spread(matrix[has])
+        rates = within / has.mean() + _SMOOTHING, (overall - within) / (~has).mean() + _SMOOTHING
         scale = np.abs(np.log(rates[0] / rates[1])) + 1e-6
         scale /= np.sqrt((energy * scale**2).sum() / len(has))
         scaled = matrix.data * scale[matrix.indices], matrix.indices, matrix.indptr

@@ -69,7 +69,11 @@ def task_of_run(run: Path, task: TaskLike | None, **files: Source | None) -> Tas
     if len(errors) == len(builtin_names()) and len(set(map(str, errors))) == 1:
         raise errors[0]
     cause = "there is no task.yaml here, and the ids are not those of a built-in sample"
-    raise refusal(run, cause, "Name the task with --task, and its files with --test and --gold.")
+    raise refusal(
+        run,
+        cause,
+        "Name the task or its kit with --task, and any files of your own with --test and --gold.",
+    )
 
 
 def _likely_first(run: Path) -> list[str]:

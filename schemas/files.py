@@ -79,6 +79,14 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def same_content(one: Path, other: Path) -> bool:
+    from filecmp import cmp
+
+    return real(one) == real(other) or (
+        one.is_file() and other.is_file() and cmp(one, other, False)
+    )
+
+
 def check_outputs(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse to write to a folder, a device, one of ``inputs`` or a place inside one."""
     protected = {real(source): source for source in inputs}
@@ -110,6 +118,8 @@ def write_files(contents: Mapping[Path, bytes], inputs: Iterable[Path] = ()) -> 
             draft = target.with_name(f".{os.urandom(8).hex()}.part")
             with draft.open("xb") as file:
                 drafts[path] = draft
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

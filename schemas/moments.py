@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import Any
 
 from schemas.errors import quoted
 
@@ -54,15 +55,18 @@ def _span(local: str, text: str) -> tuple[datetime, datetime]:
         if name or offset:
             raise ValueError(name)
 
-    def read(default: datetime, dayfirst: bool = False) -> datetime:
-        return parser.parse(local, default=default, dayfirst=dayfirst, tzinfos=no_other_zone)
+    def read(default: datetime, **order: Any) -> datetime:
+        return parser.parse(local, default=default, tzinfos=no_other_zone, **order)
 
     try:
         first, last, swapped = read(_EARLIEST), read(_LATEST), read(_EARLIEST, dayfirst=True)
+        year_first = read(_EARLIEST, yearfirst=True)
     except (ValueError, OverflowError):
         raise ValueError(f"{quoted(text)} is not a date in a known zone. {_EXAMPLE}") from None
     if first.date() != last.date():
         raise ValueError(f"{quoted(text)} lacks its day, month or year. {_EXAMPLE}")
+    if first != year_first or first.year < 1900:
+        raise ValueError(f"{quoted(text)} needs its year in four digits. {_EXAMPLE}")
     if first != swapped and not re.match(r"\d{4}", local):
         raise ValueError(f"{quoted(text)} has a day and a month that could swap. {_EXAMPLE}")
     if last - first == timedelta(minutes=59, seconds=59):

@@ -143,6 +143,8 @@ def _foreign(rows: Rows, items: Items) -> Fault:
     name = Path(items.table.source).name
     cause = f"none of its ids is in {name}: it has {theirs} where ids look like {ours}"
     remedy = "Were the dev set and the test set mixed up?"
+    if rows.id_at(0) == "0":
+        remedy = "Were the rows' numbers written in place of their ids?"
     if rows.task.sample:
         remedy = "That test set is the made-up sample. Name the real files with --test and --gold."
     return Fault(rows.table.source, cause, remedy)
@@ -169,6 +171,9 @@ def _note_oddities(rows: Rows, answers: Coded[Any]) -> None:
         raise refusal(rows.table.source, "every answer is blank", "Answer each item.")
     if unanswered:
         rows.note(f"{counted(unanswered, 'item')} with no answer will count as wrong.")
+    if rows.task.exclusive and (blank := int(items[[not answer for answer in answers.sets]].sum())):
+        alone = quoted(rows.task.exclusive[0])
+        rows.note(f"{counted(blank, 'blank answer')} will count as no label, not as {alone}.")
     for label in rows.task.exclusive:
         bit = vocabulary.find(label)
         mixed = [bool(answer & bit) and answer != bit for answer in answers.sets]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from schemas.errors import refusal
-from schemas.files import NamedBytes, real
+from schemas.files import NamedBytes, same_content
 from schemas.labels import Vocabulary
 
 if TYPE_CHECKING:
@@ -182,7 +182,7 @@ class Task:
         files = {role: self.files[role] for role in kept} | own
         gold, dev = own.get("gold"), files.get("dev")
         # Scoring against the dev file means that its items are the ones to answer.
-        if isinstance(gold, Path) and isinstance(dev, Path) and real(gold) == real(dev):
+        if isinstance(gold, Path) and isinstance(dev, Path) and same_content(gold, dev):
             files["test"] = own.get("test", dev)
         paths = tuple(source for source in own.values() if isinstance(source, Path))
         return replace(self, files=files, sample=sample, inputs=self.inputs + paths)

@@ -43,7 +43,10 @@ class _Installed(click.Choice[str]):
 def _pairs(context: click.Context, option: click.Parameter, values: list[str]) -> dict[str, str]:
     if not all("=" in value for value in values):
         raise click.BadParameter("write it as NAME=VALUE")
-    return dict(value.split("=", 1) for value in values)
+    pairs = dict(value.split("=", 1) for value in values)
+    if len(pairs) < len(values):
+        raise click.BadParameter("a setting is given twice")
+    return pairs
 
 
 def system_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -83,6 +86,8 @@ def system_options(command: Callable[..., None]) -> Callable[..., None]:
     def collect(settings: dict[str, str], **others: Any) -> None:
         given = {name: others.pop(name) for name in _SHORTCUTS}
         named = {name: value for name, value in given.items() if value is not None}
+        if twice := sorted(named.keys() & {name.replace("-", "_") for name in settings}):
+            raise click.UsageError(f"{twice[0]} is given both with --set and by its own option.")
         command(settings=settings | named, **others)
 
     return collect

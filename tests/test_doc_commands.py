@@ -83,7 +83,7 @@ def rated():
 
 def fill_in_sheets():
     for path in Path("private/rating-sheets").rglob("*.xlsx"):
-        sheet = pd.read_excel(path, header=None, dtype=str, engine="calamine")
+        sheet = pd.read_excel(path, header=None, dtype=str, engine="openpyxl")
         start = sheet.index[sheet.eq("code").any(axis=1)][0]
         filled = pd.DataFrame(sheet[start + 1 :].values, columns=sheet.iloc[start]).assign(
             quality=4
@@ -184,6 +184,11 @@ def test_a_pages_commands_run(page, run, monkeypatch, chat_server, request, need
             if "--close" not in line:
                 end_the_phase()
                 run("evaluate live rescore --reason over")
+        if page == "README.md" and line.startswith("export"):
+            # The participant's task is the organizer's, while it is still open.
+            shutil.copytree(".", "again", ignore=shutil.ignore_patterns("server.db*"))
+            os.chdir("again")
+            reader.serve()
         for (where, start), step in BETWEEN.items():
             if where == page and line.startswith(start):
                 step()

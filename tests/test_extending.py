@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from evaluator import item_metric, load_task
+from evaluator import count_metric, item_metric, load_task, score
 from evaluator.metrics import METRICS
 from evaluator.scorer import Scorer, values_of
 from schemas.gold import read_gold
 from schemas.runs import check_run
-from tests.build import make_task, make_text_task, rows_of, table, write
+from tests.build import make_task, make_text_task, refusal, rows_of, table, write
 from tests.live import GOLD, Process, answers, live_task
 
 PAGE = (Path(__file__).parent.parent / "docs" / "extending.md").read_text()
@@ -52,7 +52,7 @@ def rank_by_kappa():
 
 
 def test_the_pages_commands_work_and_the_metrics_are_right(installed):
-    _, make, score = re.search(r"```sh\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
+    _, make, scoring = re.search(r"```sh\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
     installed(make)
     record = json.loads(Path("preds.csv.record.json").read_text())
     assert record["settings"] == {"longest_ngram": 1} and record["versions"]["my-plugin"] == "1.0"
@@ -64,7 +64,7 @@ def test_the_pages_commands_work_and_the_metrics_are_right(installed):
         "closeness": sum(1 - abs(a - b) / 3 for a, b in pairs) / len(pairs),
     }
     for name, value in expected.items():
-        result = json.loads(installed(score.replace("kappa", name) + " --format json"))
+        result = json.loads(installed(scoring.replace("kappa", name) + " --format json"))
         assert result["metrics"][name] == pytest.approx(value) and value > 0.5
         assert result["interval"][0] < value < result["interval"][1]
         assert "my-plugin:1.0" in result["signature"]
@@ -143,4 +143,19 @@ def test_an_item_metric_gets_sets_of_labels_or_texts(text, monkeypatch):
     scorer = Scorer(task, read_gold(task))
     pairs = scorer.pairs(check_run(task, run, scorer.gold.items))
     assert values_of(scorer.measures, pairs) == {"mine": 0.25}
-    assert seen == [(("a b", "c"), "e") if text else ({"x", "y"}, {"x"})]
+    assert seen[-1] == ((("a b", "c"), "e") if text else ({"x", "y"}, {"x"}))
+
+
+@pytest.mark.parametrize(
+    ("metric", "cause"),
+    [
+        (item_metric("mine", "", lambda gold, answer: 100), "outside 0 to 1"),
+        (item_metric("mine", "", lambda gold, answer: int(gold)), "invalid literal"),
+        (count_metric("mine", "", lambda hits, _, misses: hits.sum()), "last axis"),
+        (count_metric("mine", "", lambda h, _, m: (h / (h + m)).mean(-1)), "no finite value"),
+    ],
+)
+def test_a_faulty_metric_is_refused_by_name(metric, cause, monkeypatch):
+    monkeypatch.setitem(METRICS.own, "mine", metric)
+    message = refusal(score, make_task("xy", "xyz", metrics=["mine"]), ["x", "y"])
+    assert "the metric mine" in message and cause in message

@@ -70,6 +70,13 @@ class TinyModels:
         config = tf.LlamaConfig(intermediate_size=64, **LAYERS, **IDS)
         return self._saved("llama", tf.LlamaForCausalLM, config)
 
+    @cached_property
+    def mistral(self):
+        """Its window is shorter than any prompt."""
+        shape = {"sliding_window": 8, "num_key_value_heads": 2, "initializer_range": 0.3}
+        config = tf.MistralConfig(intermediate_size=64, **shape, **LAYERS, **IDS)
+        return self._saved("mistral", tf.MistralForCausalLM, config)
+
     def _saved(self, name, kind, config):
         torch.manual_seed(0)
         kind(config).save_pretrained(self.folder / name)

@@ -74,7 +74,7 @@ class LocalModel:
                 cause = f"the prompt for {quoted(text)} is over the model's {room:,} tokens"
                 raise refusal(self.name, cause, "Shorten the text, or name another model.")
         same = [len(set(tokens)) == 1 for tokens in zip(*prompts, strict=False)]
-        shared = [*same[:-1], False].index(False)
+        shared = [*same[:-1], False].index(False) if _attends_to_all(self._model.config) else 0
         start = torch.tensor([prompts[0][:shared]], dtype=torch.long)
         with torch.inference_mode():
             read = self._model.base_model(start.to(device)).cache if shared else None
@@ -136,7 +136,11 @@ class LocalModel:
 
     def _write(self, **options: Any) -> Any:
         with within_memory(), quietly(), torch.inference_mode():
-            return self._model.generate(pad_token_id=self._tokenizer.eos_token_id, **options)
+            # A model's own defaults for these two would not fit the shared start.
+            plain = {"num_beams": 1, "cache_implementation": None}
+            return self._model.generate(
+                pad_token_id=self._tokenizer.eos_token_id, **plain, **options
+            )
 
     def _spellings(self, request: Request) -> tuple[tuple[Tokens, ...], tuple[Tokens, ...]]:
         """Each choice's tokens at the start of a reply, and after another choice."""
@@ -148,6 +152,14 @@ class LocalModel:
             for start in ("", ", ")
         )
         return first, later
+
+
+def _attends_to_all(config: Any) -> bool:
+    """Padding within a prompt would use up a sliding window, and upset a recurrent layer."""
+    config = config.get_text_config()
+    if kinds := getattr(config, "layer_types", None):
+        return set(kinds) == {"full_attention"}
+    return not getattr(config, "sliding_window", None)
 
 
 def _allowed(

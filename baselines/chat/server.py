@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -35,13 +36,17 @@ class Server:
         if self._hosted and not self._key:
             remedy = f"Set {self._variable}, or name another server with --server."
             raise refusal(settings.model or self._url, "OpenAI needs a key", remedy)
-        others = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], openai.omit)
+        # The client adds these from the environment, where they are meant for OpenAI.
+        custom = re.findall(r"(?m)^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+        names = ("OpenAI-Organization", "OpenAI-Project", *custom)
+        others: dict[str, Any] = {n: openai.omit for n in names if n.lower() != "authorization"}
+        others["Authorization"] = f"Bearer {self._key or 'none'}"
         self._client = openai.OpenAI(
             base_url=self._url,
             api_key=self._key or "none",
             timeout=settings.timeout,
             max_retries=settings.retries,
-            default_headers=None if self._hosted else others,  # type: ignore[arg-type]
+            default_headers=None if self._hosted else others,
             # A redirect, or a proxy for a local server, would take the texts somewhere else.
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False, trust_env=not is_loopback(self._url)
@@ -112,9 +117,9 @@ class Server:
             said = self._without_key(str(body or error.body or ""))[:300]
             cause = f"failed with status {error.status_code}{f' ({said})' if said else ''}"
             key = f"Put the server's key in {self._variable}."
-            remedy = {401: key, 403: key, 404: f"{address} Check the model's name."}.get(
-                error.status_code, _AGAIN
-            )
+            remedies = {401: key, 403: key, 404: f"{address} Check the model's name."}
+            remedies[400] = "Change the setting that it names; `--set temperature=auto` sends none."
+            remedy = address if error.status_code < 400 else remedies.get(error.status_code, _AGAIN)
         except openai.APITimeoutError:
             cause, remedy = f"got no reply in {self.settings.timeout} s", _AGAIN
         except openai.APIConnectionError:

@@ -16,7 +16,6 @@ from baselines.chat.asking import Chat, Request, ask, connect
 from baselines.chat.keywords import telling_words
 from baselines.guess import Fallback, Guess
 from baselines.system import Training
-from schemas.errors import quoted, refusal
 from schemas.labels import AnswerError, Vocabulary
 from schemas.task import Task
 
@@ -52,9 +51,6 @@ class ZeroShot:
         replies = ask(self.chat, self.request, questions, training.seed, training.progress)
         vocabulary, empty = training.task.vocabulary, self.fallback.empty
         answers = [read_reply(reply.text, vocabulary, empty=empty) for reply in replies]
-        if all(answer is None for answer in answers):
-            cause = f"none of its replies opens with a label, as in {quoted(replies[0].text)}"
-            raise refusal(self.chat.name, cause, "No run was made. Try a larger model.")
         return self.fallback.guess(training.task, answers, np.full(len(texts), _CONFIDENCE))
 
 

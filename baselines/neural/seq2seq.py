@@ -41,10 +41,13 @@ class Seq2Seq(Network):
 
     def __init__(self, task: Task, backbone: Any, tokenizer: Any, settings: Any) -> None:
         super().__init__(task, backbone, tokenizer, settings)
+        start = getattr(backbone.config, "decoder_start_token_id", None)
+        if start is None or not hasattr(backbone, "prepare_decoder_input_ids_from_labels"):
+            cause = "this kind of model has no fixed start for what it writes"
+            raise refusal(type(backbone).__name__, cause, "Name one such as BART, T5 or mT5.")
         # A summarizer's own settings, such as its least length, would keep it from writing a label.
-        special = ("decoder_start_token_id", "eos_token_id", "pad_token_id")
-        tokens = {name: getattr(backbone.config, name) for name in special}
-        backbone.generation_config = GenerationConfig(**tokens)
+        tokens = {name: getattr(backbone.config, name) for name in ("eos_token_id", "pad_token_id")}
+        backbone.generation_config = GenerationConfig(decoder_start_token_id=start, **tokens)
         self.vocabulary = task.vocabulary
         every = (1 << len(task.labels)) - 1
         tried = [1 << label for label in members(every)] + ([every] if task.multi_label else [])

@@ -28,7 +28,7 @@ _FOLDS = 5
 _FALSE_ALARMS = 0.001
 # Folds learn from one another's items, so their AUC varies more than that of a fixed score.
 _EXTRA_SPREAD = 1.4
-_MOST_TARGETS = 30
+MOST_TARGETS = 30
 _PRIOR_ITEMS = 5
 _TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|\s{2,}|[^\S ]| ?\S")
 _DAMPING = 2.0
@@ -49,7 +49,7 @@ def probe(views: Iterable[Ints], targets: Flags) -> Evidence | None:
     """A view sorts the items into categories, and ``targets`` has a column for each property."""
     counts = targets.sum(axis=0)
     usable = np.minimum(counts, len(targets) - counts)
-    columns = [n for n in np.argsort(-usable, kind="stable")[:_MOST_TARGETS] if usable[n] >= FEWEST]
+    columns = [n for n in np.argsort(-usable, kind="stable")[:MOST_TARGETS] if usable[n] >= FEWEST]
     folds = {column: _folds(targets[:, column]) for column in columns}
     tries = [
         (_by_category(view, targets[:, column], own), int(column))

@@ -41,7 +41,9 @@ def label_findings(material: Material) -> Iterator[Finding]:
             return Finding(check, title, "not checked", "too few items")
         label = quoted(list(material.task.labels)[found.target])
         if not found.sure or found.auc <= DECOY_AUC:
-            return Finding(check, title, "ok", "no clear sign", found.auc)
+            some = labels.shape[1] > probes.MOST_TARGETS
+            scope = f" in the {probes.MOST_TARGETS} most common labels" if some else ""
+            return Finding(check, title, "ok", f"no clear sign{scope}", found.auc)
         verdict: Verdict = "leak" if found.auc >= leak else "warning"
         advice = f"the label {label} can be guessed from {what}. {remedy}"
         return Finding(check, title, verdict, f"AUC {found.auc:.2f}", found.auc, advice)
@@ -55,9 +57,22 @@ def label_findings(material: Material) -> Iterator[Finding]:
         places = chain(probes.position_views(rows), [_previous(gold.scored, gold.answers)[chosen]])
         yield finding("label_order", "row order", places, _LABEL_AUC, _SHUFFLE)
     for name, cells in material.columns.items():
+        if copied := _copied_answers([cells[row] for row in gold.scored], gold.answers):
+            advice = f"the gold can be read from the column {quoted(name)}. Remove the column."
+            title = f"Labels from the column {quoted(name)}"
+            yield Finding("label_column", title, "leak", counted(copied, "answer"), 1.0, advice)
+            continue
         views = probes.value_views([cells[row] for row in rows])
         remedy = "Remove it from the test file, unless systems are meant to use it."
         yield finding("label_column", f"the column {quoted(name)}", views, _COLUMN_AUC, remedy)
+
+
+def _copied_answers(cells: list[str], gold: Answers) -> int:
+    """How many cells are filled, if each is its item's answer. A few would hardly move an AUC."""
+    filled = [(cell, answer) for cell, answer in zip(cells, gold.values(), strict=True) if cell]
+    pairs, vocabulary = set(filled), gold.vocabulary
+    same = all(vocabulary.accepts(cell) and vocabulary.read(cell) == own for cell, own in pairs)
+    return len(filled) if same and len({answer for _, answer in pairs}) > 1 else 0
 
 
 def decoy_findings(material: Material) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from schemas.task import Phase, Task
 
 _SECOND, _DAY = timedelta(seconds=1), timedelta(days=1)
 _UNLIMITED = 0
+_LONGEST_COLUMN = 36
 
 
 def splits_of(task: Task) -> list[str | None]:
@@ -31,6 +32,8 @@ def competition(task: Task, *, with_kit: bool) -> dict[str, Any]:
     board for all phases, which is therefore hidden unless all of them may show it.
     """
     phases, splits = task.schedule, splits_of(task)
+    if len(longest := max(task.metrics, key=len)) > _LONGEST_COLUMN:
+        raise refusal(longest, f"Codabench takes names of up to {_LONGEST_COLUMN} characters")
     feedback = {phase.feedback for phase in phases}
     return {
         "version": 2,
@@ -78,7 +81,7 @@ def competition(task: Task, *, with_kit: bool) -> dict[str, Any]:
                 "hidden": feedback != {"board"} or task.disclose != "names",
                 "columns": [
                     {
-                        "title": title_of(name),
+                        "title": title_of(name)[:_LONGEST_COLUMN],
                         "key": name,
                         "index": index,
                         "sorting": "desc",

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import evaluator
 import schemas
@@ -42,10 +44,9 @@ sys.exit(main(sys.argv[1:]))
 
 def program_files(task: Task) -> dict[str, bytes]:
     """The libraries are the very versions that are installed here, so the scores are the same."""
-    names = (*_LIBRARIES, "rouge-score-rs") if task.is_text else _LIBRARIES
     files = {"metadata": _METADATA, "score.py": _LAUNCHER} | plugin_files(task)
     with TemporaryDirectory() as folder:
-        _fetch([f"{name}=={version(name)}" for name in names], folder)
+        _fetch([f"{name}=={version(name)}" for name in _libraries(task)], folder)
         files |= _contents(Path(folder), "lib")
     for package in (schemas, evaluator):
         files |= _contents(Path(package.__path__[0]), f"lib/{package.__name__}")
@@ -58,15 +59,22 @@ def plugin_files(task: Task) -> dict[str, bytes]:
     for name, package in packages_of(task).items():
         paths = [path for path in package.files or () if not {"..", "__pycache__"} & {*path.parts}]
         needs = {
-            re.split(r"[^\w.-]", each)[0] for each in package.requires or () if "extra" not in each
+            canonicalize_name(each.name)
+            for each in map(Requirement, package.requires or ())
+            if not each.marker or each.marker.evaluate({"python_version": PYTHON, "extra": ""})
         }
-        if lacking := sorted({each.lower() for each in needs} - {"sharedtask", *_LIBRARIES}):
+        if lacking := sorted(needs - {"sharedtask", *_libraries(task)}):
             raise refusal(name, f"it needs {listing(lacking)}, which a bundle does not carry")
-        if any(path.suffix in (".so", ".pyd", ".pth") for path in paths):
+        if not paths or any(path.suffix in (".so", ".pyd", ".pth") for path in paths):
             cause = "it is compiled, or installed as editable"
             raise refusal(name, cause, "A bundle needs pure Python, installed without -e.")
         files |= {f"lib/{path.as_posix()}": path.read_binary() for path in paths}
     return files
+
+
+def _libraries(task: Task) -> tuple[str, ...]:
+    """All that scoring imports, with what those import in turn."""
+    return (*_LIBRARIES, "rouge-score-rs") if task.is_text else _LIBRARIES
 
 
 def _fetch(requirements: list[str], folder: str) -> None:
@@ -81,6 +89,7 @@ def _fetch(requirements: list[str], folder: str) -> None:
 
 
 def _contents(folder: Path, prefix: str) -> dict[str, bytes]:
+    """Without headers, tests and Arrow Flight, which scoring does not use."""
     paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return {
         f"{prefix}/{path.as_posix()}": (folder / path).read_bytes()

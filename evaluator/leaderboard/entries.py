@@ -63,6 +63,8 @@ class Entry:
 def find_entries(task: Task, folder: Path) -> tuple[list[Entry], list[str]]:
     """Every run under ``folder``, and notices. Listed runs come last, in the list's order."""
     layout = "Put runs there as <team>/<run>.csv or <team>.csv, or name their folder with --runs."
+    if (task.folder / "private" / "server.db").exists():
+        layout = f"For the runs of the live task, run `evaluate live export`. {layout}"
     if not folder.is_dir():
         raise refusal(folder, "there is no such folder of runs", layout)
     paths = {

@@ -18,14 +18,15 @@ from evaluator.tasks import TaskLike, load_task
 from schemas.answers import Answers
 from schemas.coded import Coded, encode
 from schemas.description import row_schema
-from schemas.errors import InputError, refusal
+from schemas.errors import InputError, listing, quoted, refusal
 from schemas.files import read_bytes, real, write_files
 from schemas.items import Items, read_test
 from schemas.reading import Shape, read_table
+from schemas.reading.archives import JSON_SUFFIXES, WORKBOOK_SUFFIXES
 from schemas.task import Task
 from schemas.task_file import read_document
 from schemas.texts import Texts
-from schemas.writing import run_bytes, zip_bytes
+from schemas.writing import run_bytes, table_bytes, zip_bytes
 
 KIT_NAME = "kit.zip"
 _PUBLIC_FILES = ("train", "dev", "test", "corpus")
@@ -50,6 +51,12 @@ def kit_files(task: Task) -> dict[str, bytes]:
     if items.table.others or "group" in task.columns:
         _check_columns(task)
     names, files = copied_files(task, _PUBLIC_FILES)
+    if task.has_ids and Path(names["test"]).suffix.lower() not in JSON_SUFFIXES:
+        del files[names["test"]]
+        names["test"], content = _named_columns(task, items, names["test"])
+        files[names["test"]] = content
+    for name, content in files.items():
+        _check_one_sheet(name, content)
     example = f"example/{task.run_file}"
     files |= {
         "task.yaml": public_task_file(task, names),
@@ -101,6 +108,30 @@ def _check_public(task: Task) -> None:
         return
     if any(table.texts("answer")):
         raise refusal(table.source, "the test file has answers in it", "Remove their column.")
+
+
+def _named_columns(task: Task, items: Items, name: str) -> tuple[str, bytes]:
+    """The test file written afresh, since no check has seen a column with no name."""
+    roles = {role: task.columns[role] for role in ("id", "group") if role in task.columns}
+    shown = roles | {f"column {other}": (other,) for other in items.table.others}
+    shown |= {"text": task.columns["text"]}
+    optional = tuple(role for role in shown if role != "id")
+    table = read_table(
+        task.file("test"), Shape("test set", shown | dict(task.columns), ("id",), optional)
+    )
+    present = [role for role in shown if role in table.columns]
+    name = name if Path(name).suffix.lower() in (".tsv", ".xlsx") else "test.csv"
+    rows = list(zip(*map(table.texts, present), strict=True))
+    return name, table_bytes([shown[role][0] for role in present], rows, name)
+
+
+def _check_one_sheet(name: str, content: bytes) -> None:
+    if Path(name).suffix.lower() in WORKBOOK_SUFFIXES:
+        from schemas.reading.sheets import filled_sheets
+
+        if len(sheets := [quoted(sheet.name) for sheet in filled_sheets(content, name)]) > 1:
+            cause = f"its sheets {listing(sheets)} would all go out, hidden or not"
+            raise refusal(name, cause, "Keep only the one with the table.")
 
 
 def _check_columns(task: Task) -> None:

@@ -38,7 +38,10 @@ def task_page(task: Task, data: Sequence[str] = (), example: str = "") -> str:
         "```sh\n"
         "submit make              # train a baseline, and write preds.csv\n"
         "submit check preds.csv   # the check that the organizers run\n"
-        "submit pack preds.csv    # the zip to send\n"
+        "submit pack preds.csv    # the official zip\n"
         "```",
+        "If the organizers gave you a server's address and a token, put the token in "
+        "`SHAREDTASK_TOKEN` and run `submit send preds.csv --server URL`. To score your answers to "
+        "the dev set, name its file as the gold: `evaluate score dev-preds.csv --gold dev.csv`.",
     ]
     return "\n\n".join(parts) + "\n"

@@ -122,7 +122,7 @@ def release_results(live: LiveTask, phase: str | None, *, close: bool = False) -
             f"The phase {name} is closed.",
             f"Its results stay hidden until you release {listing(blind)}, which has the same gold.",
         ]
-    return [f"The results of {name} are released."]
+    return [f"The phase {name} is closed. Teams see their scores, and its board is public."]
 
 
 def _check_release(phase: Phase, last: datetime | None, now: datetime, *, close: bool) -> None:

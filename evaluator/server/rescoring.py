@@ -24,6 +24,7 @@ from schemas.progress import Progress, silent
 from schemas.ratings import Owner
 from schemas.writing import zip_bytes
 
+_PASSES = 3
 _RESCORE = "To go ahead, run `evaluate live rescore`."
 _INVALID = (
     "Nothing has changed. To stop scoring an item, remove it from the gold alone. "
@@ -96,11 +97,14 @@ def _put_in_force(
             file = upload_of(connection, run.id, run.file)
         return _score_row(edition, run, file, owner)
 
-    # The long part takes no lock, so teams go on sending. Their runs are caught up with below.
-    with live.database.transaction() as connection:
-        work = _unscored(live, connection, edition)
-    rows = parallel_map(lambda job: score(*job), work, "Rescoring", progress)
-    done = {row["run_id"]: row for row in rows}
+    # The long part takes no lock, so teams go on sending. Each pass takes the runs that came during
+    # the one before, and only the last few are scored under the lock.
+    done: dict[int, dict[str, Any]] = {}
+    for _ in range(_PASSES):
+        with live.database.transaction() as connection:
+            work = [job for job in _unscored(live, connection, edition) if job[0].id not in done]
+        rows = parallel_map(lambda job: score(*job), work, "Rescoring", progress)
+        done |= {row["run_id"]: row for row in rows}
     with live.writing() as connection:
         if live.digest(connection) != edition.digest:
             rows = [

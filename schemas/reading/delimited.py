@@ -23,22 +23,17 @@ from schemas import limits
 from schemas.arrays import Strings, flags, stream, strings
 from schemas.errors import Fault, InputError
 from schemas.files import endless_line
+from schemas.reading.dialect import QUOTED_CELL, SPACES, TAB, WHOLE_LINE, find_dialect, split_line
 from schemas.reading.header import (
     HEAD_ROWS,
     Header,
     Row,
     Shape,
-    accept,
-    find_header,
     is_blank,
-    is_comment,
 )
 from schemas.reading.table import Table, from_columns, from_rows
 
-TAB, SPACES, WHOLE_LINE = "\t", " ", "\x1f"
-_SEPARATORS = (TAB, ",", ";", "|", SPACES)
 _LITERAL = (TAB, SPACES, WHOLE_LINE)
-_QUOTED_CELL = r'^"(?:[^"]|"")*"$'
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
@@ -64,7 +59,7 @@ def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
     head = list(islice(BytesIO(data), HEAD_ROWS))
     if any(len(line) > limits.CELL_CHARACTERS for line in head):
         raise endless_line(source)
-    separator, header = _dialect([line.decode().rstrip("\n") for line in head], source, shape)
+    separator, header = find_dialect([line.decode().rstrip("\n") for line in head], source, shape)
     body = _Body(source, data, sum(map(len, head[: header.start])), separator, header, shape)
     if _is_quoted_column(body):
         return from_rows(source, _quoted_rows(body), header, shape)
@@ -73,65 +68,6 @@ def read_delimited(data: bytes, source: str, shape: Shape) -> Table:
         lines = np.arange(len(next(iter(columns.values()))), dtype=np.int32) + header.start + 1
         return from_columns(source, columns, lines, header, shape, "line")
     return from_rows(source, _rows(body), header, shape)
-
-
-def _dialect(head: list[str], source: str, shape: Shape) -> tuple[str, Header]:
-    """The separator under which the first lines make the most sense."""
-    for separator in (TAB, ",", ";"):
-        # Nearly every file opens with nothing but known names, and then needs no search.
-        header = find_header([_split(head[0], separator)], shape)
-        if header and header.named == header.width > 1:
-            return separator, accept(header, (), source, shape)
-    readings = []
-    widest: Row = ()
-    for separator in _candidates("".join(head), shape):
-        rows = [_split(line, separator) for line in head]
-        header = find_header(rows, shape)
-        if separator != SPACES:
-            widest = max(widest, _likely_header(rows), key=len)
-        elif header and not header.is_pair(shape):
-            continue
-        if header and (header.named or header.width > 1 or separator == WHOLE_LINE):
-            readings.append((_merit(rows[header.start :], header, shape), separator, header))
-    _, separator, header = max(readings, key=lambda reading: reading[0], default=((), "", None))
-    return separator, accept(header, widest, source, shape)
-
-
-def _candidates(text: str, shape: Shape) -> tuple[str, ...]:
-    if len(shape.required) == 1:
-        return (WHOLE_LINE, *_SEPARATORS) if len(shape.order) == 1 else _SEPARATORS
-    # Several columns need a separator that the text has. A comma stays, to name the columns found.
-    spaced = re.search(r"\s", text)
-    return tuple(s for s in _SEPARATORS if s in text or s == "," or (s == SPACES and spaced))
-
-
-def _likely_header(rows: list[Row]) -> Row:
-    return max((row for row in rows[:5] if not is_comment(row)), key=len, default=())[:100]
-
-
-def _merit(rows: list[Row], header: Header, shape: Shape) -> tuple[int, int, int]:
-    """Roles named, rows that are plainly data, and rows of the right width."""
-    ids = header.cells.get("id", ())
-    plain = sum(
-        header.holds_answer(row, shape) and not any(re.search(r"[\s,;|]", row[n]) for n in ids)
-        for row in rows
-    )
-    return header.named, plain, sum(map(header.fits, rows))
-
-
-def _split(line: str, separator: str) -> Row:
-    """One line's cells. Tabs and spaces always split: a quote there may well be text."""
-    if separator == SPACES:
-        cells = line.split(None, 1)
-    elif separator in (TAB, WHOLE_LINE):
-        cells = line.split(separator)
-    else:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [_unquoted(cell) for cell in cells] if '"' in line else cells
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if re.match(_QUOTED_CELL, cell) else cell
 
 
 def _is_quoted_column(body: _Body) -> bool:
@@ -175,19 +111,16 @@ def _regular_columns(body: _Body) -> dict[str, Strings] | None:
         )
     except pa.ArrowInvalid:
         return None
-    if not has_quotes:
-        cells = {name: table[name].combine_chunks() for name in wanted}
-    elif not quoting:
-        cells = {name: _unquoted_column(table[name].combine_chunks()) for name in wanted}
-    elif len(table) == data.count(b"\n", body.offset) + (not data.endswith(b"\n")):
-        cells = {name: table[name].combine_chunks() for name in wanted}
-    else:
+    cells = {name: table[name].combine_chunks() for name in wanted}
+    if has_quotes and not quoting:
+        cells = {name: _unquoted_column(column) for name, column in cells.items()}
+    elif has_quotes and len(table) != data.count(b"\n", body.offset) + (not data.endswith(b"\n")):
         return None
     return {role: _joined([cells[str(n)] for n in places]) for role, places in header.cells.items()}
 
 
 def _unquoted_column(column: Strings) -> Strings:
-    whole = pc.match_substring_regex(column, _QUOTED_CELL)
+    whole = pc.match_substring_regex(column, QUOTED_CELL)
     if not flags(whole).any():
         return column
     inner = pc.replace_substring(pc.utf8_slice_codeunits(column, 1, -1), '""', '"')
@@ -222,7 +155,7 @@ def _literal_rows(body: _Body) -> Iterator[tuple[int, Row]]:
     for number, line in enumerate(body.lines(), body.header.start + 1):
         # An id and its answer are often typed with a tab on one line and spaces on another.
         spaced = body.header.is_pair(body.shape) and TAB not in line
-        yield number, _split(line.rstrip("\n"), SPACES if spaced else body.separator)
+        yield number, split_line(line.rstrip("\n"), SPACES if spaced else body.separator)
 
 
 def _quoted_rows(body: _Body) -> Iterator[tuple[int, Row]]:

@@ -67,6 +67,9 @@ def _regular_table(data: bytes, source: str, shape: Shape) -> Table | None:
         table = arrow_json.read_json(stream(data), parse_options=options)
     except (ValueError, KeyError):
         return None
+    # With a blank line, two records on another would make the count of lines come out right.
+    if b"\n\n" in data.rstrip():
+        return None
     columns = {role: table.column(cell).combine_chunks() for role, (cell,) in header.cells.items()}
     if len(table) != data.rstrip().count(b"\n") + 1 or not all(map(_is_as_typed, columns.values())):
         return None

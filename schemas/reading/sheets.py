@@ -21,21 +21,28 @@ from schemas.reading.header import HEAD_ROWS, Row, Shape, accept, find_header
 from schemas.reading.table import Table, from_rows
 
 
-def read_workbook(data: bytes, source: str, shape: Shape) -> Table:
-    """The table on the one visible sheet that has the wanted columns."""
+def filled_sheets(data: bytes, source: str, *, hidden: bool = True) -> list[CalamineSheet]:
+    """The sheets that are not empty."""
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(data))
         sheets = [
             workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in workbook.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
+            if hidden or sheet.visible == SheetVisibleEnum.Visible
         ]
     except CalamineError as error:
         raise refusal(source, f"this is not a workbook ({error})", "Save it as .xlsx.") from None
-    for sheet in (sheet for sheet in sheets if sheet.height * sheet.width > limits.SHEET_CELLS):
-        cause = f"the sheet {quoted(sheet.name)} spans over {limits.SHEET_CELLS:,} cells"
-        raise refusal(source, cause, "Clear any stray cell far from the table, or save it as CSV.")
-    heads = [(sheet, list(_rows(sheet, HEAD_ROWS))) for sheet in sheets if sheet.start]
+    for sheet in sheets:
+        if sheet.height * sheet.width > limits.SHEET_CELLS:
+            cause = f"the sheet {quoted(sheet.name)} spans over {limits.SHEET_CELLS:,} cells"
+            raise refusal(source, cause, "Clear any stray cell far from the table, or save as CSV.")
+    return [sheet for sheet in sheets if sheet.start]
+
+
+def read_workbook(data: bytes, source: str, shape: Shape) -> Table:
+    """The table on the one visible sheet that has the wanted columns."""
+    sheets = filled_sheets(data, source, hidden=False)
+    heads = [(sheet, list(_rows(sheet, HEAD_ROWS))) for sheet in sheets]
     if not heads:
         raise refusal(source, "the workbook is empty", "Check that this is the right file.")
     found = [(sheet, header) for sheet, head in heads if (header := find_header(head, shape))]

@@ -182,6 +182,7 @@ def test_a_key_reaches_its_server_and_no_message_record_or_cache(
 def test_openais_key_goes_to_no_other_server(ask, chat_server, monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Secret: {KEY}\nauthorization: Bearer {KEY}")
     ask()
     assert KEY not in str(chat_server.headers[0])
 
@@ -203,11 +204,12 @@ def test_a_server_with_several_models_needs_a_name(ask, chat_server):
     assert 'offers "a" and "b"' in ask(status=1).stderr
 
 
-def test_a_local_model_writes_what_it_would_without_batches_or_a_shared_start(tiny):
+@pytest.mark.parametrize("kind", ["llama", "mistral"])
+def test_a_local_model_writes_what_it_would_without_batches_or_a_shared_start(tiny, kind):
     texts = ["asthma", "a vaccine on the beach, at length", "猫"]
-    chat = connect(ChatSettings(tiny.llama, max_tokens=8))
+    chat = connect(ChatSettings(getattr(tiny, kind), max_tokens=8))
     replies = dict(chat.replies(Request("Say something."), texts))
-    model = AutoModelForCausalLM.from_pretrained(tiny.llama)
+    model = AutoModelForCausalLM.from_pretrained(getattr(tiny, kind))
     for text in texts:
         turns = [{"role": "system", "content": "Say something."}, {"role": "user", "content": text}]
         prompt = tiny.tokenizer.apply_chat_template(turns, add_generation_prompt=True)["input_ids"]

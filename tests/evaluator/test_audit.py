@@ -126,7 +126,7 @@ def test_references_in_the_test_file_are_a_leak():
 def test_what_is_no_leak_is_a_warning(run):
     def change(train, test):
         train[1].update(text=train[0]["text"], label="xy"[train[0]["label"] == "x"])
-        each(topic=lambda n, row: row["label"] if n % 2 else "")(train, test)
+        each(topic=lambda n, row: f"topic {row['label']}" if n % 2 else "")(train, test)
         next(row for row in test if row["scored"])["label"] = "z"
 
     plant(change)

@@ -11,13 +11,23 @@ import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from evaluator import export_kit, load_task, publish, rank, release, score
-from tests.build import made_up_texts, refusal, rows_of, table, text_of, write, write_rows
+from tests.build import (
+    made_up_texts,
+    make_task,
+    refusal,
+    rows_of,
+    table,
+    text_of,
+    write,
+    write_rows,
+)
 
 SEED = "0123456789abcdef" * 2
 
@@ -227,8 +237,30 @@ def test_the_kit_explains_itself_and_works_zipped_or_not(run):
         run(f"submit check kit/example/predictions.csv --task {kit}")
         run(f"submit make --task {kit} --system majority")
         assert score(".", "preds.csv").items == 100 and "gold" not in load_task(kit).files
+    run("evaluate score kit/dev.csv --task kit.zip --gold kit/dev.csv")
     assert "overwrite an input" in run("submit make --task kit.zip --out kit.zip", status=1).stderr
     assert "cannot be unpacked" in refusal(load_task, write("cut.zip", "PK"))
+
+
+@pytest.mark.parametrize("header", ["id,text,", "id,text,label,label", "id,text,klass"])
+def test_answers_left_in_the_test_file_do_not_go_out(header):
+    make_task(["left", "right", "left"], ["left", "right"])
+    answers = [[label] * (header.count(",") - 1) for label in ("left", "right", "")]
+    write_rows("test.csv", header, [(f"i{n}", "a, text", *own) for n, own in enumerate(answers)])
+    if "klass" in header:
+        assert "the gold can be read" in refusal(export_kit)
+    else:
+        rows = "".join(f'i{number},"a, text"\n' for number in range(3))
+        assert ZipFile(export_kit()).read("test.csv").decode() == f"id,text\n{rows}"
+
+
+def test_a_hidden_sheet_does_not_go_out():
+    make_task(files={"train": "train.xlsx"})
+    with xlsxwriter.Workbook("train.xlsx") as workbook:
+        workbook.add_worksheet("train").write_row(0, 0, ["text", "label"])
+        (sheet := workbook.add_worksheet("gold")).write_row(0, 0, ["i0", "x"])
+        sheet.hide()
+    assert '"gold" would all go out' in refusal(export_kit)
 
 
 def test_a_kit_takes_no_private_file_under_a_public_name():

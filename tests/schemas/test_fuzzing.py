@@ -116,6 +116,12 @@ def test_moments(text):
         assert read_moment(moment_text(moment)) == moment.replace(microsecond=0)
 
 
+@pytest.mark.parametrize("text", ["030-04-24 23:59 AoE", "30-04-25 12:00 UTC"])
+def test_a_short_year_that_could_be_the_day_is_refused(text):
+    with pytest.raises(ValueError, match="four digits"):
+        read_moment(text)
+
+
 def test_lists_of_runs_and_tables_of_ratings():
     task = make_task(phases=[{"name": "e", "closes": "2030-01-01 UTC"}])
     write("runs/a.csv", "")

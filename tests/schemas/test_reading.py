@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 
+import as_utf8
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from evaluator import load_task
 from schemas import InputError
 from schemas.examples import read_examples
-from schemas.files import NamedBytes, as_utf8
+from schemas.files import NamedBytes, write_files
 from schemas.gold import read_gold
 from schemas.items import read_test
 from schemas.reading import Shape, read_table
@@ -166,6 +167,18 @@ def test_an_archive_past_the_limit_is_refused(name):
     packed = zipped({"a.csv": content}) if name.endswith("zip") else gzip.compress(content)
     file = NamedBytes(name, packed, limit=1_000_000)
     assert "over the limit of 1 MB" in refusal(answers_of, make_task(), file)
+
+
+def test_two_records_on_one_line_are_refused_beside_a_blank_line():
+    lines = [json.dumps({"id": f"i{number}", "label": "x"}) for number in range(4)]
+    path = write("run.jsonl", "{}\n{} {}\n\n{}\n".format(*lines))
+    assert "line 2" in refusal(answers_of, make_task(), path)
+
+
+def test_a_private_file_stays_private_when_it_is_replaced():
+    (path := write("gold.csv", "old")).chmod(0o600)
+    write_files({path: b"new"})
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_workbook_with_a_far_off_cell_is_refused():

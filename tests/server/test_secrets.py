@@ -111,7 +111,7 @@ def test_each_reader_sees_only_what_the_phase_allows(feedback, team, serve):
         others["Aspen"] = {17} if feedback == "board" else set()
         seen = {wrong for wrong in (7, 11, 17, 23) if shows(text, wrong)}
         assert seen == (set() if feedback == "none" else own[reader] | others[reader])
-        assert ("gold:" in text) == (feedback != "none")
+        assert bool(re.search(r"gold:\w", text)) == (feedback != "none")
         for name, token in tokens.items():
             assert token not in text
             assert (f"kept-by-{name}" in text) == (f"file-of-{name}" in text) == (name == reader)

@@ -93,6 +93,10 @@ def test_a_failed_request_writes_nothing(task, chat_server, server, failure):
     assert not Path("a.csv").exists()
 
 
+def test_a_text_of_only_stop_words_has_a_neighbour_too():
+    assert neighbours(["cat dog", "bird"], ["the", ""], english=True).tolist() == [0, 1]
+
+
 def test_neighbours_are_the_most_alike_and_each_is_taken_once():
     texts = ["the cat sat", "a red fox ran", "", "red wine", "北京很冷", "a fox"]
     assert neighbours(texts, ["red fox", "red fox ran", "北京"], english=True).tolist() in (
