@@ -5,7 +5,6 @@ import io
 import json
 import zipfile
 
-import as_utf8
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -17,7 +16,7 @@ from hypothesis import strategies as st
 from evaluator import load_task
 from schemas import InputError
 from schemas.examples import read_examples
-from schemas.files import NamedBytes, write_files
+from schemas.files import NamedBytes, as_utf8, write_files
 from schemas.gold import read_gold
 from schemas.items import read_test
 from schemas.reading import Shape, read_table
