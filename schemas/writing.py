@@ -19,6 +19,7 @@ from schemas.items import Items
 from schemas.task import Task
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_QUICK_DEFLATE = 2
 _SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
@@ -110,5 +111,5 @@ def zip_bytes(files: Mapping[str, bytes]) -> bytes:
         for name, data in files.items():
             entry = ZipInfo(name)  # Its date is fixed, so the same files give the same zip.
             entry.external_attr = 0o644 << 16
-            archive.writestr(entry, data, ZIP_DEFLATED)
+            archive.writestr(entry, data, ZIP_DEFLATED, _QUICK_DEFLATE)
     return content.getvalue()

@@ -73,14 +73,16 @@ def _similar_pairs(features: Sparse) -> Ints:
     starts = features.indptr[:-1]
     draws = np.random.default_rng(0).integers(2**32, size=(_BANDS * _BAND_SIZE, 2), dtype=np.uint32)
     hashes = np.array([np.minimum.reduceat((indices ^ b) * (a | 1), starts) for a, b in draws])
+    bands = np.zeros((_BANDS, size), np.uint64)
+    for part in hashes.reshape(_BAND_SIZE, _BANDS, size):
+        bands = scramble(bands ^ part)
     found = []
-    for band in range(0, len(hashes), _BAND_SIZE):
-        # The next band breaks ties, which brings the most alike together in a crowded bucket.
-        keys = hashes.take(range(band, band + 2 * _BAND_SIZE), axis=0, mode="wrap")
-        order = np.lexsort(keys[::-1])
-        ordered = keys[:_BAND_SIZE, order]
+    for band, following in zip(bands >> 32, np.roll(bands >> 32, 1, axis=0), strict=True):
+        # Another band breaks ties, which brings the most alike together in a crowded bucket.
+        order = np.argsort(band << 32 | following)
+        ordered = band[order]
         for gap in (1, 2):
-            same = np.flatnonzero((ordered[:, gap:] == ordered[:, :-gap]).all(axis=0))
+            same = np.flatnonzero(ordered[gap:] == ordered[:-gap])
             ends = np.sort([order[same], order[same + gap]], axis=0)
             found.append(ends[0] * size + ends[1])
     pairs = np.array(np.divmod(np.unique(np.concatenate(found)), size))

@@ -13,10 +13,11 @@ from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from evaluator.result import Result
 from evaluator.tables import Column, Row, Table
-from schemas.arrays import Floats
+from schemas.arrays import Floats, distinct
 from schemas.errors import InputError, counted, listing, quoted, refusal
 from schemas.labels import folded
 from schemas.reading import Shape, read_table
@@ -126,15 +127,17 @@ def agreement(table: Source) -> Agreement:
         raise InputError(*read.faults)
     if len(raters) < 2 or not len(read):
         raise refusal(read.source, "it needs two raters and a unit", "Give each rater a column.")
-    cells = np.array([list(map(folded, read.texts(name))) for name in raters]).T
-    missing = np.isin(cells, _MISSING)
-    values, codes = np.unique(np.where(missing, "nan", cells), return_inverse=True)
+    spellings, spelled = distinct(pa.concat_arrays([read.columns[name] for name in raters]))
+    plain = ["nan" if text in _MISSING else text for text in map(folded, spellings)]
+    values, codes = np.unique(plain, return_inverse=True)
+    codes = codes[spelled].reshape(len(raters), -1).T
+    missing = (values == "nan")[codes]
     if len(values) > _MOST_VALUES:
         raise refusal(read.source, f"it has over {_MOST_VALUES:,} different ratings", "Round them.")
     numbers = np.array(
         [float(v.replace(",", ".")) if _NUMBER.fullmatch(v) else np.nan for v in values]
     )
-    worded = (np.isnan(numbers[codes.reshape(cells.shape)]) & ~missing).any(axis=0)
+    worded = (np.isnan(numbers[codes]) & ~missing).any(axis=0)
     levels: tuple[str, ...] = LEVELS
     if worded[~missing.all(axis=0)].all():
         numbers, levels = np.arange(len(values), dtype=float), LEVELS[:1]
@@ -142,5 +145,5 @@ def agreement(table: Source) -> Agreement:
         names = listing(list(map(quoted, compress(raters, worded))))
         cause = f"some raters give only numbers, but not {names}"
         raise refusal(read.source, cause, "Correct those cells, or remove a column of notes.")
-    ratings = np.where(missing, np.nan, numbers[codes.reshape(cells.shape)])
+    ratings = np.where(missing, np.nan, numbers[codes])
     return Agreement(read.source, len(read), raters, coefficients(ratings, levels))

@@ -79,12 +79,14 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
         remedy = "It needs both, filled in. If it has them, name them with --text and --answer."
         raise refusal(source, "no column of texts and column of answers can be found", remedy)
     name, cells = roles["answer"], columns[roles["answer"]]
-    if sum(folded(cell) == folded(name) for cell in cells) > 1:
+    counts = Counter(cells)
+    if sum(count for cell, count in counts.items() if folded(cell) == folded(name)) > 1:
         raise refusal(
             source, "the first row is an item, not a header", "Add a row of column names."
         )
     answers = _split(cells)
-    words = fmean(len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|\S+", cell)) for cell in cells)
+    sizes = [len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|\S+", cell)) for cell in counts]
+    words = fmean(sizes, list(counts.values()))
     labels = {label for answer in answers for label in answer}
     if words >= _WORDS_OF_A_SUMMARY and len(labels) > len(cells) / 2:
         return Guessed("text", roles, [], f"the cells of {quoted(name)} are long and varied")
