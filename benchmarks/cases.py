@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 @dataclass(frozen=True)
 class Case:
-    """A generated task with ``rows`` test items, a fifth of them decoys.
+    """A generated task with ``rows`` test items, a fifth of them decoys if it has a ``test_file``.
 
     With ``corpus``, it also has as many training texts, a labelled file and a pool to release.
     """
@@ -20,6 +20,7 @@ class Case:
     teams: int = 2
     words: int = 25
     corpus: bool = False
+    test_file: bool = True
 
     def __str__(self) -> str:
         wording = {
@@ -30,6 +31,7 @@ class Case:
             "teams": "{:,} teams",
             "words": "{:,} words a text",
             "corpus": "",
+            "test_file": "no test file",
         }
         given = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
         parts = (wording.get(name, "{}").format(getattr(self, name)) for name in given)

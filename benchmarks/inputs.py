@@ -59,8 +59,9 @@ def write_task(folder: Path, case: Case) -> None:
     rng, test = maker.rng, maker.items(case.rows)
     for name in ("runs", "private"):
         (folder / name).mkdir(parents=True)
-    _write(test[["id", "text"]], folder / "test.csv")
-    gold = test[["id", "label"]].sample(frac=0.8, random_state=rng)
+    if case.test_file:
+        _write(test[["id", "text"]], folder / "test.csv")
+    gold = test[["id", "label"]].sample(frac=0.8 if case.test_file else 1, random_state=rng)
     _write(gold, folder / f"private/gold.{format}")
     for team, skill in enumerate(np.linspace(0.7, 0.5, case.teams)):
         guesses = maker.answers(maker.topics(case.rows))

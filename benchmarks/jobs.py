@@ -62,7 +62,7 @@ JOBS = [
     Job(
         "evaluate score {a} --task {task}",
         "score",
-        [*_KINDS, *_FORMATS, *_ODD, Case(1_000_000)],
+        [*_KINDS, *_FORMATS, *_ODD, Case(1_000_000), Case(2_000_000, test_file=False)],
         lambda task, out: evaluator.score(task, runs(task)[0]),
     ),
     Job(

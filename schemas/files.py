@@ -6,14 +6,13 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from io import BytesIO
 from pathlib import Path
 
 from schemas import limits
 from schemas.errors import InputError, refusal
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BLOCK_BYTES = 4 * limits.CELL_CHARACTERS
+_BLOCK_BYTES = 10 * limits.CELL_CHARACTERS
 _ELSEWHERE = "Choose another --out."
 
 
@@ -44,22 +43,23 @@ def endless_line(source: object) -> InputError:
 
 def read_bytes(path: Path, limit: int = limits.FILE_BYTES, *, in_lines: bool = False) -> bytes:
     """With ``in_lines``, a line that is far too long is refused before the rest is read."""
-    content = BytesIO()
+    blocks: list[bytes] = []
     try:
-        if path.stat().st_size > limit:
+        if (size := path.stat().st_size) > limit:
             raise too_large(path, limit)
         with path.open("rb") as file:
             # A pipe has no size, and may have no end.
-            while block := file.read(_BLOCK_BYTES):
+            while block := file.read(min(size or limit + 1, _BLOCK_BYTES)):
                 if in_lines and len(block) == _BLOCK_BYTES and not re.search(b"[\n\r]", block):
                     raise endless_line(path)
-                if content.tell() + content.write(block) > limit:
+                blocks.append(block)
+                if sum(map(len, blocks)) > limit:
                     raise too_large(path, limit)
     except FileNotFoundError:
         raise refusal(path, "there is no such file", "Check its name and folder.") from None
     except OSError as error:
         raise refusal(path, f"the file cannot be read ({error.strerror})") from None
-    return content.getvalue()
+    return b"".join(blocks)
 
 
 def as_utf8(data: bytes, source: str) -> bytes:
