@@ -205,7 +205,11 @@ def test_a_server_with_several_models_needs_a_name(ask, chat_server):
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral"])
-def test_a_local_model_writes_what_it_would_without_batches_or_a_shared_start(tiny, kind):
+def test_a_local_model_writes_what_it_would_without_batches_or_a_shared_start(
+    tiny, kind, monkeypatch
+):
+    # The oracle runs in float32, and a random model's likeliest tokens are too close for bfloat16.
+    monkeypatch.setattr("baselines.neural.hardware.Hardware.precision", "float32")
     texts = ["asthma", "a vaccine on the beach, at length", "猫"]
     chat = connect(ChatSettings(getattr(tiny, kind), max_tokens=8))
     replies = dict(chat.replies(Request("Say something."), texts))
