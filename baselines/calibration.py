@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
+from threadpoolctl import threadpool_limits
 
 from schemas.arrays import Flags, Floats
 
@@ -66,9 +67,11 @@ def calibrate(scores: Floats, truth: Flags, *, several: bool) -> Calibration:
 
     # On a handful of items, held-out scores can point the wrong way by chance.
     bounds = [(0.5, None)] + [(None, None)] * (len(start) - 1)
-    fit = minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}
-    )
+    # numpy and scipy each have a BLAS, and the threads of one would keep the other's waiting.
+    with threadpool_limits(1, "blas"):
+        fit = minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 200}
+        )
     return unpack(fit.x)
 
 

@@ -10,6 +10,6 @@ _MENTIONS = re.compile(r"(?<!\w)(@\w+)(?:\s+@\w+)+")
 
 def cleaned(text: str) -> str:
     """Web addresses become "url", unless they are all there is, and a run of mentions its first."""
-    if ADDRESS.sub("", text).strip():
+    if "://" in text and ADDRESS.sub("", text).strip():
         text = ADDRESS.sub("url", text)
-    return _MENTIONS.sub(r"\1", text)
+    return _MENTIONS.sub(r"\1", text) if "@" in text else text

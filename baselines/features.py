@@ -13,7 +13,7 @@ from scipy import sparse
 
 from baselines.cleaning import ADDRESS
 from schemas.arrays import Floats, Words
-from schemas.ngrams import NGrams, Sparse, inverse_frequencies, keys_of, spread, tf_idf
+from schemas.ngrams import NGrams, Sparse, Symbols, inverse_frequencies, keys_of, spread, tf_idf
 
 WORDS = (1, 2)
 CHARACTERS = (2, 5)
@@ -50,7 +50,7 @@ class Features:
             inverse = inverse_frequencies(counts)
             kinds.append(_Kind(keys, inverse, partial(ngrams.spelled, keys, separator)))
             parts.append(tf_idf(counts, inverse))
-        return cls(tuple(kinds)), sparse.hstack(parts, format="csr").sorted_indices()
+        return cls(tuple(kinds)), sparse.hstack(parts, format="csr")
 
     def of(self, texts: Sequence[str]) -> Sparse:
         parts = [
@@ -80,15 +80,13 @@ class Features:
 
 def _ngrams(texts: Sequence[str]) -> list[tuple[NGrams, Callable[[Words], Sparse]]]:
     """Each kind's n-grams, and how to count some of them in each text."""
-    cleaned = [_clean(text) for text in texts]
-    words, chunks = (
-        NGrams(map(_TOKEN.findall, cleaned), *WORDS),
-        NGrams(map(str.split, cleaned), 1, 1),
-    )
+    chunks = Symbols.between_spaces(list(map(_clean, texts)))
+    words = NGrams(chunks.cut(_TOKEN.findall), *WORDS)
     # A text's character n-grams are those of its words, so each word is cut up only once.
-    pieces = NGrams((f" {chunk} " for chunk in chunks.spelled(chunks.keys, "")), *CHARACTERS)
+    pieces = NGrams(Symbols.of(f" {chunk} " for chunk in chunks.names), *CHARACTERS)
     return [(words, words.counts), (pieces, lambda keys: chunks.counts() @ pieces.counts(keys))]
 
 
 def _clean(text: str) -> str:
-    return ADDRESS.sub(" url ", unicodedata.normalize("NFKC", text).lower()).strip() or "∅"
+    plain = ADDRESS.sub(" url ", unicodedata.normalize("NFKC", text).lower())
+    return " ".join(plain.split()) or "∅"

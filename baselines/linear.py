@@ -7,26 +7,25 @@ which the probabilities and the thresholds are fitted.
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from baselines.calibration import Calibration, calibrate
 from baselines.decision import Decision, choose_decision
 from baselines.features import CHARACTERS, WORDS, Features
 from baselines.guess import Guess
+from baselines.logistic import fit_logistic
 from baselines.saving import read_json, write_json
 from baselines.system import Training
-from schemas.arrays import Flags, Floats
-from schemas.ngrams import Sparse, spread
+from schemas.arrays import Flags, Floats, Ints
+from schemas.ngrams import Sparse, with_cells
+from schemas.parallel import parallel_map
 from schemas.progress import Progress
 from schemas.task import Task
 
@@ -36,10 +35,9 @@ _ENOUGH_HELD_OUT = 10_000
 _MOST_FEATURES = 200_000
 _MOST_WEIGHTS = 100_000_000
 _SMOOTHING = 20
-_C = 1.0
 _SURE = 5.0
 _BATCH = 10_000
-_MUCH_WORK = 15_000_000
+_FITS_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Linear:
 
     def predict(self, texts: Sequence[str]) -> Guess:
         batches = (self.features.of(texts[n : n + _BATCH]) for n in range(0, len(texts), _BATCH))
-        scores = (_scores(batch, self.weights) for batch in batches)
+        scores = (batch @ self.weights[:-1] + self.weights[-1].astype(float) for batch in batches)
         chances = np.concatenate(list(map(self.calibration.probabilities, scores))) * self.seen
         return Guess.of(self.decision.answers(chances), chances)
 
@@ -91,54 +89,64 @@ def train(training: Training) -> Linear:
     # Dealing the items out in the order of their answers gives each fold its share of each.
     shuffled = np.random.default_rng(training.seed).permutation(len(truth))
     dealt = shuffled[np.argsort(examples.answers.codes[shuffled], kind="stable")]
-    folds = [dealt[start::_FOLDS] for start in range(min(_FOLDS, len(dealt)))]
-    folds = folds[: 1 + _ENOUGH_HELD_OUT // len(folds[0])]
-    scores = []
-    for fold in folds:
-        rest = np.setdiff1d(dealt, fold)
-        scores.append(_scores(matrix[fold], _fit(matrix[rest], truth[rest], training)))
-    held_out, held_scores = np.concatenate(folds), np.concatenate(scores)
-    calibration = calibrate(held_scores, truth[held_out], several=task.multi_label)
+    folds = min(_FOLDS, 1 + _ENOUGH_HELD_OUT * _FOLDS // len(dealt), len(dealt))
+    fold_of = np.argsort(dealt) % _FOLDS
+    weights, scores = _fit(matrix, truth, fold_of, folds, training)
+    held_out = np.flatnonzero(fold_of < folds)
+    calibration = calibrate(scores[held_out], truth[held_out], several=task.multi_label)
     seen = examples.answers.label_counts > 0
-    probabilities = calibration.probabilities(held_scores) * seen
+    probabilities = calibration.probabilities(scores[held_out]) * seen
     decision = choose_decision(task, probabilities, examples.answers.select(held_out))
-    return Linear(features, _fit(matrix, truth, training), seen, calibration, decision)
+    return Linear(features, weights, seen, calibration, decision)
 
 
-def _scores(matrix: Sparse, weights: Floats) -> Floats:
-    return (matrix @ weights[:-1] + weights[-1]).astype(np.float64)
-
-
-def _fit(matrix: Sparse, truth: Flags, training: Training) -> Floats:
-    """A column of weights for each label. Two exclusive labels share one, with opposite signs."""
+def _fit(
+    matrix: Sparse, truth: Flags, fold_of: Ints, folds: int, training: Training
+) -> tuple[Floats, Floats]:
+    """The weights from all items and, for the first ``folds``, scores from the items outside."""
     if truth.shape[1] == 2 and not training.task.multi_label:
-        return _fit_labels(matrix, truth[:, :1], training.seed) * np.array([1, -1], np.float32)
-    # Processes, not threads: liblinear has one random generator, which threads would race for.
-    workers = min(cpu_count(), truth.shape[1]) if matrix.nnz * truth.shape[1] > _MUCH_WORK else 1
-    shares = np.array_split(truth, workers, axis=1)
-    jobs = (delayed(_fit_labels)(matrix, share, training.seed) for share in shares)
-    return np.hstack(Parallel(workers)(jobs))
+        # Two exclusive labels share one column, with opposite signs.
+        weights, scores = _fit(matrix, truth[:, :1], fold_of, folds, training)
+        return np.hstack([weights, -weights]), np.hstack([scores, -scores])
+    constant = sparse.csc_array(np.ones((len(truth), 1), np.float32))
+    matrix = sparse.hstack([matrix.tocsc(), constant])
+    weights, scores = np.zeros((matrix.shape[1], truth.shape[1]), np.float32), np.zeros(truth.shape)
+
+    def fit(numbers: Ints) -> None:
+        left_out, labels = np.divmod(numbers, truth.shape[1])
+        used, whole = fold_of[:, None] != left_out, left_out < 0
+        found = _regressions(matrix, truth.take(labels, axis=1), used)
+        weights[:, labels[whole]] = found[:, whole]
+        rows, columns = np.nonzero(~used)
+        scores[rows, labels[columns]] = (matrix @ found)[rows, columns]
+
+    # Each label is fitted without each fold in turn. Fold -1 is empty.
+    fits = np.arange(-truth.shape[1], folds * truth.shape[1])
+    blocks = np.array_split(fits, ceil(len(fits) / _FITS_AT_ONCE))
+    parallel_map(fit, blocks, "Fitting", training.progress)
+    return weights, scores
 
 
-def _fit_labels(matrix: Sparse, truth: Flags, seed: int) -> Floats:
-    width = matrix.shape[1]
-    overall = spread(matrix)
-    energy = np.bincount(matrix.indices, matrix.data**2, width)
-    weights = np.zeros((width + 1, truth.shape[1]), np.float32)
-    for label, has in enumerate(truth.T):
-        if has.all() or not has.any():
-            weights[-1, label] = _SURE if has.any() else -_SURE
-            continue
-        within = spread(matrix[has])
-        rates = within / has.mean() + _SMOOTHING, (overall - within) / (~has).mean() + _SMOOTHING
-        scale = np.abs(np.log(rates[0] / rates[1])) + 1e-6
-        scale /= np.sqrt((energy * scale**2).sum() / len(has))
-        scaled = matrix.data * scale[matrix.indices], matrix.indices, matrix.indptr
-        model = LogisticRegression(
-            C=_C, class_weight="balanced", solver="liblinear", dual=True, tol=0.1, random_state=seed
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(sparse.csr_array(scaled, matrix.shape), has)
-        weights[:, label] = np.append(model.coef_[0] * scale, model.intercept_)
+def _regressions(matrix: Sparse, truth: Flags, used: Flags) -> Floats:
+    """Weights for each column of ``truth``, from the items that it has ``used``."""
+    ones, zeros = ((side & used).sum(axis=0) for side in (truth, ~truth))
+    varied = (ones > 0) & (zeros > 0)
+    costs = (used & varied) * (ones + zeros) / np.where(truth, ones, zeros).clip(1) / 2
+    costs = costs.astype(np.float32)
+    weights = fit_logistic(matrix, truth, costs, _penalties(matrix, truth, costs))
+    weights[-1, ~varied] = np.where(ones, _SURE, -_SURE)[~varied]
     return weights
+
+
+def _penalties(matrix: Sparse, truth: Flags, costs: Floats) -> Floats:
+    """Those that amount to scaling each feature by its log-count ratio, in items of length 1.
+
+    The last feature is the constant, which is not scaled.
+    """
+    present = with_cells(matrix, np.ones_like(matrix.data)).T
+    within, without = (present @ (2 * costs * side) + _SMOOTHING for side in (truth, ~truth))
+    squares = np.log(within / without) ** 2 + 1e-12
+    energy = with_cells(matrix, matrix.data**2).sum(axis=0) / np.float32(len(truth))
+    penalties = (energy[:-1] @ squares[:-1]) / squares
+    penalties[-1] = 1
+    return penalties

@@ -90,7 +90,7 @@ class Ids:
 
 
 def index_ids(values: Strings, salt: int = 0) -> Ids:
-    keys, order = _sorted(fingerprints(values, salt))
+    keys, order = in_order(fingerprints(values, salt))
     new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=new[1:])
     if new.all():
@@ -104,7 +104,7 @@ def index_ids(values: Strings, salt: int = 0) -> Ids:
     return Ids(values, keys[new], firsts, repeats, first_of[repeats], salt)
 
 
-def _sorted(keys: Words) -> tuple[Words, Ints]:
+def in_order(keys: Words) -> tuple[Words, Ints]:
     """The keys in order, and the row of each; equal keys keep the order of their rows.
 
     A plain sort is five times as fast as argsort, so each row's number rides in its key's low bits.

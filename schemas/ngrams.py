@@ -7,68 +7,110 @@ n-gram is a 64-bit hash, worked out for all places at once.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy import sparse
 
-from schemas.arrays import Floats, Ints, Words, strings
-from schemas.ids import fingerprints, scramble
+from schemas.arrays import Floats, Ints, Words, distinct, numbers, strings
+from schemas.ids import fingerprints, in_order, scramble
 
 Sparse: TypeAlias = Any
 
 
+@dataclass(frozen=True)
+class Symbols:
+    """Sequences of words or characters, end to end. ``places`` numbers them as in ``names``."""
+
+    names: list[str]
+    places: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, sequences: Iterable[Sequence[str]]) -> Symbols:
+        known: defaultdict[str, int] = defaultdict(count().__next__)
+        listed = list(sequences)
+        places = np.fromiter(map(known.__getitem__, chain.from_iterable(listed)), np.int32)
+        return cls(list(known), places, np.fromiter(map(len, listed), np.int64))
+
+    @classmethod
+    def between_spaces(cls, texts: Sequence[str]) -> Symbols:
+        """What ``split(" ")`` gives for each text."""
+        parts = pc.split_pattern(strings(texts), " ")
+        return cls(*distinct(parts.values), np.diff(numbers(parts.offsets)))
+
+    def cut(self, function: Callable[[str], Sequence[str]]) -> Symbols:
+        """Each symbol replaced by its parts. Words repeat, so this is far quicker than by text."""
+        parts = Symbols.of(map(function, self.names))
+        sizes = parts.lengths[self.places]
+        ends = np.concatenate([[0], np.cumsum(sizes)])
+        shifts = np.cumsum(parts.lengths)[self.places] - ends[1:]
+        places = parts.places[np.repeat(shifts, sizes) + np.arange(ends[-1])]
+        return Symbols(parts.names, places, np.diff(ends[np.cumsum(self.lengths)], prepend=0))
+
+    def rows(self) -> Ints:
+        """Each place's sequence."""
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
+    def counts(self) -> Sparse:
+        """A row for each sequence, and a column for each name."""
+        cells = np.ones(len(self.places), np.float32), (self.rows(), self.places)
+        return sparse.csr_array(cells, (len(self.lengths), len(self.names)))
+
+
 class NGrams:
-    """Those of ``shortest`` to ``longest`` symbols in each of some sequences.
+    """Those of ``shortest`` to ``longest`` symbols. ``keys`` has their distinct hashes in order."""
 
-    A sequence is a list of words, or a string. ``keys`` has the distinct n-grams' hashes in order.
-    """
-
-    def __init__(self, sequences: Iterable[Sequence[str]], shortest: int, longest: int) -> None:
-        self._symbols, self._numbers, lengths = _numbered(sequences)
-        self._rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        self._count = len(lengths)
-        found = list(_hashes(self._symbols, self._numbers, lengths, longest))[shortest - 1 :]
-        self._starts = np.concatenate([starts for starts, _ in found])
-        self._sizes = np.repeat(
-            np.arange(shortest, longest + 1, dtype=np.int8), [len(k) for _, k in found]
-        )
-        self.keys, self._columns = np.unique(
-            np.concatenate([keys for _, keys in found]), return_inverse=True
-        )
+    def __init__(self, symbols: Symbols, shortest: int, longest: int) -> None:
+        self._symbols = symbols
+        found = list(_hashes(symbols, longest))[shortest - 1 :]
+        sizes = np.arange(shortest, longest + 1, dtype=np.int8)
+        keys, order = in_order(np.concatenate([keys for _, keys in found]))
+        self._starts = np.concatenate([starts for starts, _ in found])[order]
+        self._sizes = np.repeat(sizes, [len(starts) for starts, _ in found])[order]
+        self._firsts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
+        self.keys = keys[self._firsts]
 
     def counts(self, keys: Words | None = None) -> Sparse:
         """A row for each sequence, and a column for each of ``keys``: by default, its own."""
-        rows, columns = self._rows[self._starts], self._columns
-        if keys is not None:
-            _, ours, theirs = np.intersect1d(self.keys, keys, True, return_indices=True)
-            places = np.full(len(self.keys), -1)
-            places[ours] = theirs
-            columns = places[columns]
-            rows, columns = rows[columns >= 0], columns[columns >= 0]
-        cells = np.ones(len(rows), np.float32), (rows, columns.astype(np.int32))
-        return sparse.csr_array(cells, (self._count, len(self.keys if keys is None else keys)))
+        rows = self._symbols.rows()[self._starts]
+        # One more column stays empty, and stands for the n-grams that are not here.
+        bounds = np.concatenate([self._firsts, [len(rows)] * 2], dtype=np.int32)
+        shape = len(self._symbols.lengths), len(self.keys) + 1
+        counts = sparse.csc_array((np.ones(len(rows), np.float32), rows, bounds), shape)
+        counts.sum_duplicates()
+        return counts[:, self._columns(self.keys if keys is None else keys)].tocsr()
 
     def spelled(self, keys: Words, separator: str) -> list[str]:
         """Some of these n-grams as text."""
-        example = np.empty(len(self.keys), np.int64)
-        example[self._columns] = np.arange(len(self._columns))
-        places = example[np.searchsorted(self.keys, keys)]
-        symbols = np.array(self._symbols, object)[self._numbers].tolist()
+        places = self._firsts[self._columns(keys)]
+        symbols = np.array(self._symbols.names, object)[self._symbols.places].tolist()
         spans = zip(self._starts[places].tolist(), self._sizes[places].tolist(), strict=True)
         return [separator.join(symbols[start : start + size]) for start, size in spans]
+
+    def _columns(self, keys: Words) -> Ints:
+        columns = np.searchsorted(self.keys, keys)
+        found = np.append(self.keys, np.uint64(0))[columns] == keys
+        return np.where(found, columns, len(self.keys))
 
 
 def keys_of(ngrams: Iterable[Sequence[str]]) -> Words:
     """The hash of each sequence as a whole."""
-    symbols, numbers, lengths = _numbered(ngrams)
+    symbols = Symbols.of(ngrams)
+    lengths = symbols.lengths
     keys, firsts = np.zeros(len(lengths), np.uint64), np.cumsum(lengths) - lengths
-    hashes = _hashes(symbols, numbers, lengths, int(lengths.max(initial=0)))
-    for size, (starts, found) in enumerate(hashes, 1):
+    for size, (starts, found) in enumerate(_hashes(symbols, int(lengths.max(initial=0))), 1):
         keys[lengths == size] = found[np.searchsorted(starts, firsts[lengths == size])]
     return keys
+
+
+def with_cells(matrix: Sparse, cells: Floats) -> Sparse:
+    """Other values in the same places, which are not copied."""
+    return type(matrix)((cells, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def spread(counts: Sparse) -> Ints:
@@ -83,31 +125,14 @@ def inverse_frequencies(counts: Sparse) -> Floats:
 def tf_idf(counts: Sparse, inverse: Floats) -> Sparse:
     """With 1 + the logarithm of each count, in rows of length 1."""
     values = (1 + np.log(counts.data)) * inverse[counts.indices]
-    rows = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(counts.indptr))
-    values /= np.sqrt(np.bincount(rows, values**2), dtype=np.float32)[rows]
-    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+    norms = np.sqrt(with_cells(counts, values**2).sum(axis=1))
+    return with_cells(counts, values / np.repeat(norms, np.diff(counts.indptr)))
 
 
-def _numbered(sequences: Iterable[Sequence[str]]) -> tuple[list[str], Ints, Ints]:
-    """The distinct symbols, each place's number among them, and each sequence's length."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    lengths = []
-
-    def measured(sequence: Sequence[str]) -> Sequence[str]:
-        lengths.append(len(sequence))
-        return sequence
-
-    places = map(numbers.__getitem__, chain.from_iterable(map(measured, sequences)))
-    numbered = np.fromiter(places, np.int32)
-    return list(numbers), numbered, np.array(lengths, np.int64)
-
-
-def _hashes(
-    symbols: list[str], numbers: Ints, lengths: Ints, longest: int
-) -> Iterator[tuple[Ints, Words]]:
+def _hashes(symbols: Symbols, longest: int) -> Iterator[tuple[Ints, Words]]:
     """For each size from 1 on: where its n-grams start, and their hashes."""
-    codes = fingerprints(strings(symbols))[numbers]
-    room = np.repeat(np.cumsum(lengths), lengths) - np.arange(len(codes))
+    codes = fingerprints(strings(symbols.names))[symbols.places]
+    room = np.repeat(np.cumsum(symbols.lengths), symbols.lengths) - np.arange(len(codes))
     starts, keys = np.arange(len(codes), dtype=np.int32), codes
     for size in range(1, longest + 1):
         if size > 1:

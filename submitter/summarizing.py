@@ -10,11 +10,11 @@ from typing import Any
 from baselines import Reading, System
 from baselines.settings import SummarySettings
 from baselines.summaries.summarizer import Snippet, Summarizer
-from evaluator.parallel import parallel_map
 from schemas.coded import encode
 from schemas.corpus import Corpus, Targets, own_documents, read_corpus, read_targets
 from schemas.errors import counted, listing, quoted
 from schemas.gold import read_gold
+from schemas.parallel import parallel_map
 from schemas.task import Task
 from schemas.texts import Texts
 from submitter.prediction import DevScore, Prediction

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from schemas.arrays import Flags, Ints
 from schemas.ids import scramble
-from schemas.ngrams import NGrams, Sparse, spread
+from schemas.ngrams import NGrams, Sparse, Symbols, spread
 
 _NOISE = re.compile(r"https?://\S+|^\s*rt\b(?=\s*@)|(?<!\w)@\w+")
 # Chinese, Japanese and Thai have no spaces, and Indic vowel signs are no word characters.
@@ -57,7 +57,7 @@ def linked(size: int, first: Ints, second: Ints) -> Ints:
 
 
 def _features(essences: Sequence[str]) -> Sparse:
-    matrix = NGrams(map(str.split, essences), 1, 2).counts().sign()
+    matrix = NGrams(Symbols.between_spaces(essences), 1, 2).counts().sign()
     most = max(_COMMON_LEAST, _COMMON_SHARE * len(essences))
     matrix.data[spread(matrix)[matrix.indices] > most] = 0
     matrix.eliminate_zeros()

@@ -19,7 +19,7 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
 from schemas.arrays import Flags, Floats, Ints
-from schemas.ngrams import NGrams, Sparse, inverse_frequencies, spread, tf_idf
+from schemas.ngrams import NGrams, Sparse, Symbols, inverse_frequencies, spread, tf_idf
 
 FEWEST = 10
 """A probe needs so many items on each side."""
@@ -30,7 +30,9 @@ _FALSE_ALARMS = 0.001
 _EXTRA_SPREAD = 1.4
 MOST_TARGETS = 30
 _PRIOR_ITEMS = 5
-_TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|\s{2,}|[^\S ]| ?\S")
+# Within what stands between two spaces: a word or a sign, or an empty mark if there is nothing
+# or a sign comes first.
+_TOKEN = re.compile(r"^(?!\w)|[^\W\u3040-\u9fff]+|.", re.DOTALL)
 _DAMPING = 2.0
 _WORD = r"[@#&]?[^\W\u3040-\u9fff]+|\S"
 _HEAD, _TAIL = 1_500, 500
@@ -107,7 +109,7 @@ def text_scores(texts: Sequence[str], truth: Flags, folds: int = _FOLDS) -> Floa
             texts, max(number_views(lengths(texts)), key=np.max) // 4, strict=True
         )
     ]
-    counts = NGrams(map(_TOKEN.findall, marked), 1, 2).counts()
+    counts = NGrams(Symbols.between_spaces(marked).cut(_TOKEN.findall), 1, 2).counts()
     counts = counts[:, np.flatnonzero(spread(counts) > 1)]
     matrix, fold_of = tf_idf(counts, inverse_frequencies(counts)), _folds(truth, folds)
     scores = np.zeros(len(texts))

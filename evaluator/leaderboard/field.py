@@ -13,11 +13,11 @@ from typing import Any, TypeAlias
 from evaluator.leaderboard.entries import Entry, find_entries
 from evaluator.leaderboard.lineup import Lineup, Marked, by_team, dated
 from evaluator.metrics import Pairs
-from evaluator.parallel import parallel_map
 from evaluator.ratings.owners import ownerless_notices, owners, unrated_notices
 from evaluator.scorer import Scorer, values_of
 from schemas.errors import InputError, counted, quoted, refusal
 from schemas.gold import read_gold
+from schemas.parallel import parallel_map
 from schemas.progress import Progress, silent
 from schemas.ratings import Owner
 from schemas.runs import check_run

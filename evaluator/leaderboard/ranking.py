@@ -13,12 +13,12 @@ from evaluator.leaderboard.board import Board, Standing
 from evaluator.leaderboard.field import Runs, Scored, score_field
 from evaluator.leaderboard.lineup import Lineup, PerTeam, Run
 from evaluator.metrics import metrics_of
-from evaluator.parallel import parallel_map
 from evaluator.scorer import Scorer
 from evaluator.statistics.intervals import Interval, intervals
 from evaluator.statistics.permutation import TIE
 from evaluator.statistics.wins import Wins, find_wins
 from evaluator.tasks import TaskLike, load_task
+from schemas.parallel import parallel_map
 from schemas.progress import Progress, silent
 from schemas.task import Source
 

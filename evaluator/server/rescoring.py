@@ -9,7 +9,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from evaluator.parallel import parallel_map
 from evaluator.releasing.kit import KIT_NAME, kit_files
 from evaluator.server.editions import KIT, TASK, Edition, folder_edition, kit_withheld
 from evaluator.server.live import LiveTask
@@ -20,6 +19,7 @@ from evaluator.tables.table import one_line
 from schemas.errors import InputError, counted, listing, quoted, refusal
 from schemas.files import NamedBytes, as_utf8
 from schemas.moments import SECOND, moment_text
+from schemas.parallel import parallel_map
 from schemas.progress import Progress, silent
 from schemas.ratings import Owner
 from schemas.writing import zip_bytes

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from evaluator.metrics import Measure, Statistics
-from evaluator.parallel import parallel_map
 from evaluator.statistics.bound import p_bounds
 from evaluator.statistics.permutation import Contender, Test, most_bits, permutation_test
 from schemas.arrays import Flags, Floats, Ints
+from schemas.parallel import parallel_map
 from schemas.progress import Progress, silent
 
 ALPHA = 0.05
