@@ -84,23 +84,26 @@ def permutation_test(
     middle = (a.statistics.total + b.statistics.total)[:, None] / 2
     observed = abs(measure.value(a.statistics.total) - measure.value(b.statistics.total))
     extreme = 0
+    # New arrays of this size would cost as much as the arithmetic on them.
+    room = np.empty((2, width, 1 << low))
     for block in range(1 << (bits - low)):
-        halves = change.data * (0.5 - np.bitwise_count(high & block) % 2)
-        by_code = np.asarray(np.bincount(cells, halves, width << low), float)
-        shifts = _transform(by_code, low).reshape(width, -1)
-        gaps = measure.value((middle + shifts).T) - measure.value((middle - shifts).T)
+        room[0] = 0
+        np.add.at(room[0].ravel(), cells, change.data * (0.5 - np.bitwise_count(high & block) % 2))
+        shifts, spare = _transform(*room)
+        gaps = measure.value(np.add(middle, shifts, out=spare).T)
+        gaps = gaps - measure.value(np.subtract(middle, shifts, out=shifts).T)
         extreme += int(np.count_nonzero(np.abs(gaps) >= observed - TIE))
     return Test(max(extreme, 1), 1 << bits, exact)
 
 
-def _transform(values: Floats, bits: int) -> Floats:
-    """The Walsh-Hadamard transform of each run of ``2**bits`` values, four bits at a time."""
-    for done in range(0, bits, 4):
-        size = 1 << min(4, bits - done)
-        matrix = _HADAMARD[:size, :size]
-        values = (
-            matrix @ values.reshape(-1, size, 1 << done)
-            if done
-            else values.reshape(-1, size) @ matrix
-        )
-    return values
+def _transform(values: Floats, spare: Floats) -> tuple[Floats, Floats]:
+    """The Walsh-Hadamard transform of each row, in one of the two arrays, and the other array."""
+    done = 1
+    while (size := min(len(_HADAMARD), values.shape[1] // done)) > 1:
+        matrix, shape = _HADAMARD[:size, :size], (-1, size, done)
+        if done == 1:
+            np.matmul(values.reshape(-1, size), matrix, out=spare.reshape(-1, size))
+        else:
+            np.matmul(matrix, values.reshape(shape), out=spare.reshape(shape))
+        values, spare, done = spare, values, done * size
+    return values, spare
