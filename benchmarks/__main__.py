@@ -52,8 +52,11 @@ def compared(ours: float, theirs: float) -> list[str]:
 
 def measure(job: Job, case: Case) -> None:
     ours, *others = as_processes(job, folder_of(case))
+    about = case if len(job.cases) > 1 else ""
     if not others:
-        print_row(f"`{job.name}`", case, f"{ours.seconds:.3g}", *[""] * 5, f"{ours.megabytes:,.0f}")
+        print_row(
+            f"`{job.name}`", about, f"{ours.seconds:.3g}", *[""] * 5, f"{ours.megabytes:,.0f}"
+        )
         return
     [theirs] = others
     calls = [""] * 3
@@ -65,7 +68,6 @@ def measure(job: Job, case: Case) -> None:
             *map(float, once([*timer, folder_of(small), folder_of(case)]).output.split())
         )
     memory = f"{ours.megabytes:,.0f} / {theirs.megabytes:,.0f}"
-    about = case if job.call else ""
     print_row(f"`{job.name}`", about, *compared(ours.seconds, theirs.seconds), *calls, memory)
 
 

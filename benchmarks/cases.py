@@ -10,6 +10,7 @@ class Case:
     """A generated task with ``rows`` test items, a fifth of them decoys if it has a ``test_file``.
 
     With ``corpus``, it also has as many training texts, a labelled file and a pool to release.
+    With ``sheets``, it has filled rating sheets, and with ``model`` a saved factorial LDA.
     """
 
     rows: int
@@ -21,6 +22,8 @@ class Case:
     words: int = 25
     corpus: bool = False
     test_file: bool = True
+    sheets: bool = False
+    model: bool = False
 
     def __str__(self) -> str:
         wording = {
@@ -30,7 +33,7 @@ class Case:
             "labels": "{:,} labels",
             "teams": "{:,} teams",
             "words": "{:,} words a text",
-            "corpus": "",
+            **dict.fromkeys(("corpus", "sheets", "model"), ""),
             "test_file": "no test file",
         }
         given = (each.name for each in fields(self) if getattr(self, each.name) != each.default)

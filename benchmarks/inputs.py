@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import evaluator
+import submitter
 from benchmarks.cases import Case
 
 _VOCABULARY, _MOST_DISTINCT_TEXTS = 30_000, 100_000
@@ -79,10 +81,16 @@ def write_task(folder: Path, case: Case) -> None:
     (folder / "task.yaml").write_text(json.dumps(task))
     marks = np.clip(rng.integers(1, 6, (case.rows, 1)) + rng.integers(-1, 2, (case.rows, 3)), 1, 5)
     _write(pd.DataFrame(marks, columns=[*"abc"]).reset_index(names="unit"), folder / "marks.csv")
-    if case.kind == "text":
+    if case.sheets:
+        for path in evaluator.write_sheets(folder, ["a", "b"]).files.values():
+            sheet = pd.read_excel(path)
+            _write(sheet.assign(quality=rng.integers(1, 6, len(sheet))), path)
+    elif case.kind == "text":
         raters = pd.DataFrame({"annotator": [*"aabb"], "system": ["team0", "team1"] * 2})
         rated = gold[["id"]].merge(raters, how="cross")
         _write(rated.assign(quality=rng.integers(1, 6, len(rated))), folder / "private/ratings.csv")
+    if case.model:
+        submitter.make("drug-summaries", save_model=folder / "model.npz")
     if case.corpus:
         _write(maker.items(case.rows, case.rows), folder / "train.csv")
         _write(maker.items(case.rows // 5, 2 * case.rows), folder / "dev.csv")

@@ -9,6 +9,7 @@ from pathlib import Path
 import evaluator
 import submitter
 from benchmarks.cases import Case
+from schemas import Task
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,21 @@ class Job:
 
     @property
     def name(self) -> str:
-        return self.command.partition(" {")[0].partition(" --task")[0].removesuffix(" --from")
+        return (
+            self.command.partition(" {")[0]
+            .partition(" --task")[0]
+            .partition(" --out")[0]
+            .removesuffix(" --from")
+        )
 
 
 def runs(task: Path) -> list[Path]:
     return sorted(task.glob("runs/*"))
+
+
+def _collect(task: Task) -> object:
+    evaluator.collect_ratings(task)
+    return evaluator.rating_report(task)
 
 
 def _sizes(usual: int = 10_000, **keys: object) -> list[Case]:
@@ -137,6 +148,7 @@ JOBS = [
         _CORPUS,
         lambda task, out: evaluator.export_kit(task, out / "kit.zip"),
     ),
+    Job("evaluate export codabench --task {task} --out {out}/bundle.zip", "", _CORPUS),
     Job(
         "evaluate ratings sheets --task {out} --annotators 2 --runs {task}/runs"
         " --gold {task}/private/gold.csv --test {task}/test.csv",
@@ -147,6 +159,12 @@ JOBS = [
             ["first", "second"],
             task / "runs",
         ),
+    ),
+    Job(
+        "evaluate ratings collect --task {task} --ratings {out}/ratings.csv",
+        "collect",
+        _sizes(1_000, kind="text", sheets=True),
+        lambda task, out: _collect(evaluator.load_task(task, ratings=out / "ratings.csv")),
     ),
     Job(
         "evaluate ratings report --task {task}",
@@ -160,4 +178,6 @@ JOBS = [
         _sizes(),
         lambda task, out: evaluator.agreement(task / "marks.csv"),
     ),
+    Job("submit topics {task}/model.npz", "", [Case(10, model=True)]),
+    Job("evaluate demo --out {out}/demo", "", _ANY),
 ]

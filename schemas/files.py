@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
+from typing import IO
 
 from schemas import limits
 from schemas.errors import InputError, refusal
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BLOCK_BYTES = 10 * limits.CELL_CHARACTERS
+_BLOCK_BYTES = 1 << 20
+_LINE_BYTES = 4 * limits.CELL_CHARACTERS
 _ELSEWHERE = "Choose another --out."
 
 
@@ -42,24 +44,28 @@ def endless_line(source: object) -> InputError:
 
 
 def read_bytes(path: Path, limit: int = limits.FILE_BYTES, *, in_lines: bool = False) -> bytes:
-    """With ``in_lines``, a line that is far too long is refused before the rest is read."""
-    blocks: list[bytes] = []
     try:
-        if (size := path.stat().st_size) > limit:
+        if path.stat().st_size > limit:
             raise too_large(path, limit)
         with path.open("rb") as file:
-            # A pipe has no size, and may have no end.
-            while block := file.read(min(size or limit + 1, _BLOCK_BYTES)):
-                if in_lines and len(block) == _BLOCK_BYTES and not re.search(b"[\n\r]", block):
-                    raise endless_line(path)
-                blocks.append(block)
-                if sum(map(len, blocks)) > limit:
-                    raise too_large(path, limit)
+            return drain(path, file, limit, in_lines=in_lines)
     except FileNotFoundError:
         raise refusal(path, "there is no such file", "Check its name and folder.") from None
     except OSError as error:
         raise refusal(path, f"the file cannot be read ({error.strerror})") from None
-    return b"".join(blocks)
+
+
+def drain(source: object, stream: IO[bytes], limit: int, *, in_lines: bool = False) -> bytes:
+    """All of a stream, which may have no end. ``in_lines`` refuses a line that is far too long."""
+    content, line = BytesIO(), 0
+    while block := stream.read(_BLOCK_BYTES):
+        content.write(block)
+        if content.tell() > limit:
+            raise too_large(source, limit)
+        line = 0 if b"\n" in block or b"\r" in block else line + len(block)
+        if in_lines and line > _LINE_BYTES:
+            raise endless_line(source)
+    return content.getvalue()
 
 
 def as_utf8(data: bytes, source: str) -> bytes:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schemas.arrays import distinct
+from schemas.arrays import Ints, distinct
 from schemas.coded import Coded, encode
 from schemas.errors import SHOWN, counted, listing, quoted
 from schemas.ids import Ids
@@ -24,6 +24,9 @@ from schemas.rows import Rows
 _LITERAL = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 _LETTER = re.compile(r"[^\W\d_]")
+# The bytes of a UTF-8 letter, read as Windows-1252.
+_LATER = "[\x80-\x9f" + bytes(range(0x80, 0xC0)).decode("cp1252", "replace") + "]"
+_GARBLED = re.compile(f"[Â-ß]{_LATER}|[à-ï]{_LATER}{{2}}|[ð-ô]{_LATER}{{3}}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,7 @@ def check_summaries(rows: Rows) -> Texts:
     task = rows.task
     cells, cell_of_row = distinct(rows.table.columns["answer"])
     texts = Texts(*encode([tidy("\n".join(_parts(cell))) for cell in cells], cell_of_row))
+    _check_garbling(rows, cells, cell_of_row)
     if task.unanswered == "refuse":
         blank = np.flatnonzero(texts.unanswered)
         rows.complain(blank, "the summary is empty", "Give every item a summary.")
@@ -85,6 +89,7 @@ def check_summaries(rows: Rows) -> Texts:
 def check_references(rows: Rows, ids: Ids | None) -> References:
     """The references of each row's item: those of its list, and of other rows with its id."""
     names = rows.table.texts("id") if ids else [str(n + 1) for n in range(len(rows.table))]
+    _check_garbling(rows, *distinct(rows.table.columns["answer"]))
     found: dict[str, list[str]] = {name: [] for name in names}
     for name, cell in zip(names, rows.table.texts("answer"), strict=True):
         found[name] += [text for text in map(tidy, _parts(cell)) if re.search(r"[^\W_]", text)]
@@ -101,6 +106,22 @@ def check_references(rows: Rows, ids: Ids | None) -> References:
         cause = "a reference is in a script that English ROUGE ignores"
         complain(foreign, cause, "Set `language` in the task file, as in `language: ru`.")
     return References(*encode([Item(name, tuple(found[name])) for name in names]))
+
+
+def _check_garbling(rows: Rows, cells: list[str], cell_of_row: Ints) -> None:
+    """A file with "Ã©" for each "é" would lose its score unseen. English ROUGE ignores both.
+
+    A few such texts pass, since a summary may quote them from its source.
+    """
+    if rows.task.english:
+        return
+    accented = [number for number, cell in enumerate(cells) if not cell.isascii()]
+    garbled = [number for number in accented if _GARBLED.sub("", cells[number]).isascii()]
+    if garbled and len(garbled) >= max(len(accented) / 2, len(cells) / 10):
+        sign = quoted(_GARBLED.findall(cells[garbled[0]])[0])
+        remedy = "Write the file again as UTF-8, with no text cut off within a letter."
+        where = np.flatnonzero(np.isin(cell_of_row, garbled))
+        rows.complain(where, f"the letters are garbled, as in {sign}", remedy)
 
 
 def _is_foreign(text: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
+from xlsxwriter import Workbook
 
 from schemas import limits
 from tests.build import make_task, table, write
@@ -32,6 +33,14 @@ def zips_within_zips():
     return write("run.gz", content)
 
 
+def stray_cell(column):
+    with Workbook("run.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["id", "label"])
+        sheet.write(1_000_000, column, "x")
+    return "run.xlsx"
+
+
 def sparse(name, size, start=b""):
     with Path(name).open("wb") as file:
         file.write(start)
@@ -54,6 +63,8 @@ CASES = {
     "gzip": (gzip_of_gigabytes, "limit of 500 MB"),
     "zip": (zip_of_600_megabytes, "limit of 500 MB"),
     "nested archives": (zips_within_zips, "nested"),
+    "stray cell": (lambda: stray_cell(90), "spans over 20,000,000 cells"),
+    "last cell": (lambda: stray_cell(16_383), "spans over 20,000,000 cells"),
     "large file": (lambda: sparse("run.csv", limits.FILE_BYTES + 1), "limit of 2,000 MB"),
     "endless stream": (lambda: "/dev/zero", "line is over the limit"),
     "endless line": (lambda: sparse("run.csv", 1_900_000_000), "line is over the limit"),

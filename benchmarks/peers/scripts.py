@@ -290,18 +290,25 @@ def sheets(task, out):
         shuffled.drop(columns=["id", "team"]).assign(quality="").to_excel(out / f"{annotator}.xlsx")
 
 
-def ratings(task, out):
+def collect(task, out):
+    import pandas as pd
+
+    key = read(task / "private/rating-key.csv")
+    sheets = pd.concat(map(read, task.glob("private/rating-sheets/*/*.xlsx")))
+    key.merge(sheets[["code", "quality"]], on="code").to_csv(out / "ratings.csv", index=False)
+    return ratings(task, out, out / "ratings.csv")
+
+
+def ratings(task, out, path=None):
     import krippendorff
     import pandas as pd
 
-    keys, gold, marks = rules(task), gold_of(task), read(task / "private/ratings.csv")
+    keys, gold, marks = rules(task), gold_of(task), read(path or task / "private/ratings.csv")
     grid = marks.pivot(index="annotator", columns=["system", "id"], values="quality")
     means = marks.groupby(["system", "id"])["quality"].mean()
     scores = pd.concat(
-        rouge_by_item(*aligned(gold, path, keys)).assign(
-            quality=means[path.stem][gold["id"]].values
-        )
-        for path in runs(task)
+        rouge_by_item(*aligned(gold, run, keys)).assign(quality=means[run.stem][gold["id"]].values)
+        for run in runs(task)
     )
     return krippendorff.alpha(grid), [
         scores.corr(how) for how in ("pearson", "spearman", "kendall")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from evaluator.auditing.findings import Audit
 from evaluator.auditing.material import read_material
 from evaluator.auditing.overlap import overlap_findings
@@ -10,6 +12,8 @@ from evaluator.auditing.tells import decoy_findings, label_findings
 from evaluator.scorer import Scorer
 from evaluator.tasks import TaskLike, load_task
 from schemas.gold import read_gold
+from schemas.parallel import parallel_map
+from schemas.progress import silent
 from schemas.task import Source
 
 
@@ -26,11 +30,12 @@ def audit(
     material = read_material(task)
     whole = material.gold
     ranking = read_gold(task) if any(phase.split for phase in task.phases) else whole
-    findings = (
-        *overlap_findings(material),
-        *label_findings(material),
-        *decoy_findings(material),
-        *power_findings(Scorer(task, ranking)),
+    checks = (
+        overlap_findings(material),
+        label_findings(material),
+        decoy_findings(material),
+        power_findings(Scorer(task, ranking)),
     )
+    findings = tuple(chain(*parallel_map(list, checks, "Auditing", silent)))
     decoys = len(whole.items) - len(whole)
     return Audit(task.name, len(whole), decoys, findings, task.sample, task.notices + whole.notices)

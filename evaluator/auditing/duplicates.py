@@ -33,14 +33,13 @@ def essence(text: str) -> str:
     return " ".join(_WORD.findall(quiet)) or " ".join(plain.split())
 
 
-def duplicates(texts: Sequence[str]) -> tuple[Ints, Ints]:
-    """Two numbers for each text: one shared by equal texts, and one by a family of similar ones.
+def duplicates(essences: Sequence[str]) -> tuple[Ints, Ints]:
+    """Two numbers for each text's essence: one shared by equal texts, and one by similar ones.
 
     Texts are similar where their words and pairs of words have a Jaccard index of 0.6 or more.
     Those that over 5% of the texts have are left out, so a shared template counts for nothing.
     The result does not depend on the texts' order.
     """
-    essences = list(map(essence, texts))
     distinct = sorted(set(essences))
     number = {text: place for place, text in enumerate(distinct)}
     equal = np.array([number[text] for text in essences], np.int64)

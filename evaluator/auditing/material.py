@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from evaluator.auditing.duplicates import essence
 from schemas.answers import Answers
 from schemas.arrays import Flags
 from schemas.errors import InputError
@@ -37,6 +39,12 @@ class Material:
     texts: list[str] | None
     columns: dict[str, list[str]]
     labelled: list[Labelled]
+
+    @cached_property
+    def essences(self) -> tuple[list[str], list[str]]:
+        """Those of the test texts, and those of all the labelled ones."""
+        released = [essence(text) for part in self.labelled for text in part.texts]
+        return list(map(essence, self.texts or ())), released
 
     @property
     def is_decoy(self) -> Flags:

@@ -26,12 +26,12 @@ def overlap_findings(material: Material) -> Iterator[Finding]:
         for check, title in _TITLES.items():
             yield Finding(check, title, "not checked", "no test texts")
         return
-    texts = [material.texts[row] for row in gold.scored]
+    tested, known = material.essences
+    essences = [tested[row] for row in gold.scored] + known
     names = [f"test {name}" for name in gold.names(np.arange(len(gold)))]
     for part in released:
-        texts += part.texts
         names += [f"{part.role} {name or f'row {n}'}" for n, name in enumerate(part.ids, 1)]
-    equal, similar = (numbers.tolist() for numbers in duplicates(texts))
+    equal, similar = (numbers.tolist() for numbers in duplicates(essences))
     exact = _twins(equal, len(gold))
     near = {row: twin for row, twin in _twins(similar, len(gold)).items() if row not in exact}
     for check, twins, how in (("overlap", exact, "also"), ("near_overlap", near, "nearly")):

@@ -18,6 +18,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
+from evaluator.statistics.correlation import ranks
 from schemas.arrays import Flags, Floats, Ints
 from schemas.ngrams import NGrams, Sparse, Symbols, inverse_frequencies, spread, tf_idf
 
@@ -67,12 +68,6 @@ def evidence(scores: Floats, truth: Flags, tries: int = 1, target: int = 0) -> E
     auc = float(ranks(scores)[truth].sum() - ones * (ones + 1) / 2) / (ones * zeros)
     chance = NormalDist(0.5, _EXTRA_SPREAD * np.sqrt((ones + zeros + 1) / (12 * ones * zeros)))
     return Evidence(auc, bool(auc > chance.inv_cdf(1 - _FALSE_ALARMS / tries)), target)
-
-
-def ranks(values: Floats | Ints) -> Floats:
-    """From 1 on, with their mean for equal values. scipy.stats would take a second to import."""
-    _, kinds, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[kinds]
 
 
 def number_views(values: Floats | Ints) -> Iterator[Ints]:

@@ -100,7 +100,7 @@ def decoy_findings(material: Material) -> Iterator[Finding]:
         yield _decoys(
             "decoy_length", "length", by(probes.number_views(sizes)), _BETTER_POOL, warn=True
         )
-        copies = by(iter([_copies(material, material.texts)[rows]]))
+        copies = by(iter([_copies(*material.essences)[rows]]))
         remedy = "Use texts that are in no other file, and each only once."
         yield _decoys("decoy_copies", "copies of a text", copies, remedy)
         rows = _some_of_each(everything, _MOST_TEXTS)
@@ -177,11 +177,9 @@ def _nearest_labelled(material: Material, ids: list[str]) -> Iterator[Ints]:
         yield from (codes.take(places + step, mode="clip") for step in (-1, 0))
 
 
-def _copies(material: Material, texts: list[str]) -> Ints:
+def _copies(essences: list[str], known: list[str]) -> Ints:
     """For each test text, whether train or dev has it, and whether the test file has it twice."""
-    released = {essence(text) for part in material.labelled for text in part.texts}
-    essences = list(map(essence, texts))
-    counts = Counter(essences)
+    released, counts = set(known), Counter(essences)
     return np.array([2 * (each in released) + (counts[each] > 1) for each in essences], np.int64)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from collections.abc import Callable
 from io import TextIOWrapper
@@ -57,6 +58,8 @@ class Commands(click.Group):
         # Importing makes many objects and no garbage. Collecting among them, and again on the way
         # out, would take a fifth of a short command's time.
         gc.set_threshold(200_000)
+        # By default numpy's idle threads spin for a long while, and take the cores from ours.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
         try:
             self.main()
         finally:

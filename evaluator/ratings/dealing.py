@@ -11,7 +11,7 @@ from evaluator.ratings.sheet_files import Line
 from schemas.ratings import Rating
 from schemas.texts import text_hash
 
-_LETTERS = "bcdfghjkmnpqrstvwxz"
+_LETTER_OF_BYTE = (b"bcdfghjkmnpqrstvwxz" * 14)[:256]
 
 
 class Deal:
@@ -43,21 +43,27 @@ class Deal:
         before = self.panels.get(summaries[0][0].id, set())
         shuffled = self.rng.sample(list(self._blocks), len(self._blocks))
         panel = sorted(shuffled, key=lambda name: (name not in before, self._load[name]))
+        rated = [
+            (
+                whose._replace(
+                    snippet=str(place) if by_line else "",
+                    round=self._round,
+                    summary_hash=whole,
+                    text_hash=text_hash(text) if by_line else whole,
+                ),
+                text,
+            )
+            for whose, summary, whole in ((w, s, text_hash(s)) for w, s in summaries if s)
+            for place, text in enumerate(summary.split("\n") if by_line else [summary], 1)
+        ]
         for name in panel[: self._raters]:
             self._load[name] += 1
             texts = {}
-            for whose, summary in (pair for pair in summaries if pair[1]):
-                for place, text in enumerate(summary.split("\n") if by_line else [summary], 1):
-                    row = whose._replace(
-                        snippet=str(place) if by_line else "",
-                        annotator=name,
-                        round=self._round,
-                        summary_hash=text_hash(summary),
-                        text_hash=text_hash(text),
-                    )
-                    new = "".join(self.rng.choices(_LETTERS, k=10))
-                    code = self._codes.setdefault((row.unit, name), new)
-                    self.key[row.slot], texts[code] = row._replace(code=code), text
+            for row, text in rated:
+                new = self.rng.randbytes(10).translate(_LETTER_OF_BYTE).decode()
+                code = self._codes.setdefault((row.unit, name), new)
+                own = row._replace(annotator=name, code=code)
+                self.key[own.slot], texts[code] = own, text
             lines = [
                 line._replace(code=c, summary=t) for c, t in texts.items() if c not in self._done
             ]

@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from evaluator.leaderboard.field import Field, Runs, score_field
 from evaluator.ratings.agreeing import coefficients
 from evaluator.ratings.store import rated_task
 from evaluator.result import TableSet
 from evaluator.scorer import text_scores
+from evaluator.statistics.correlation import CORRELATIONS
 from evaluator.tables import Column, Row, Table
 from evaluator.tasks import TaskLike
 from schemas.arrays import Floats
@@ -22,11 +22,6 @@ from schemas.errors import refusal
 from schemas.ratings import Rating, read_ratings
 from schemas.task import Task
 
-_CORRELATIONS = {
-    "pearson": stats.pearsonr,
-    "spearman": stats.spearmanr,
-    "kendall": stats.kendalltau,
-}
 _AGREEMENT = {
     "alpha_interval": "Alpha, interval",
     "alpha_ordinal": "Alpha, ordinal",
@@ -137,7 +132,7 @@ def _correlations(scored: Field) -> Table:
     columns = (
         *(Column(key, key.capitalize()) for key in ("metric", "criterion", "level")),
         Column("n", "n", "count"),
-        *(Column(key, key.capitalize(), "score") for key in _CORRELATIONS),
+        *(Column(key, key.capitalize(), "score") for key in CORRELATIONS),
     )
     note = (
         "By run: the runs' means over their rated items. By summary: all rated summaries together."
@@ -155,5 +150,5 @@ def _correlate(automatic: Floats, ratings: Floats) -> Iterator[dict[str, Any]]:
     ]
     for level, (x, y) in {"run": by_run, "summary": [automatic[rated], ratings[rated]]}.items():
         varied = len(x) > 2 and np.ptp(x) > 1e-12 and np.ptp(y) > 1e-12
-        found = {key: float(test(x, y).statistic) for key, test in _CORRELATIONS.items() if varied}
+        found = {key: measure(x, y) for key, measure in CORRELATIONS.items() if varied}
         yield {"level": level, "n": len(x)} | found

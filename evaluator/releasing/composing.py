@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evaluator.auditing.duplicates import duplicates
+from evaluator.auditing.duplicates import duplicates, essence
 from evaluator.releasing.decoys import choose_decoys
 from evaluator.releasing.formatting import evened
 from evaluator.releasing.secret import Secret
@@ -16,6 +16,8 @@ from evaluator.releasing.sources import Lot, kept_roles
 from evaluator.releasing.splitting import deal, units_of
 from schemas.arrays import Ints
 from schemas.errors import counted, quoted, refusal
+from schemas.parallel import parallel_map
+from schemas.progress import silent
 from schemas.task import Task
 
 Sheet = tuple[list[str], list[tuple[str, ...]]]
@@ -46,13 +48,15 @@ def compose(
         lot = replace(lot, columns=lot.columns | {"text": texts})
         pool = replace(pool, columns=pool.columns | {"text": unlabelled})
     sizes = _sizes(len(lot), plan, with_decoys=pool is not None)
-    families = duplicates(lot.columns["text"])[1]
+    essences = list(map(essence, lot.columns["text"]))
+    searches = [essences, [*essences, *map(essence, pool.columns["text"])]] if pool else [essences]
+    families, *joint = (each for _, each in parallel_map(duplicates, searches, "Searching", silent))
     units = units_of(families, lot.columns["group"])
     parts = _parts(lot, families if pool else np.arange(len(lot)), units, sizes, secret, notices)
     scored = np.flatnonzero(parts == _TEST)
     decoys: Ints = np.zeros(0, np.int64)
     if pool:
-        decoys = _decoys(lot, pool, scored, plan, secret, notices)
+        decoys = _decoys(lot, pool, joint[0], scored, plan, secret, notices)
     extras = kept_roles(task, plan.keep)
     names = {role: task.columns[role][0] for role in task.columns}
     names |= extras
@@ -140,11 +144,19 @@ def _parts(
 
 
 def _decoys(
-    lot: Lot, pool: Lot, scored: Ints, plan: Plan, secret: Secret, notices: list[str]
+    lot: Lot,
+    pool: Lot,
+    families: Ints,
+    scored: Ints,
+    plan: Plan,
+    secret: Secret,
+    notices: list[str],
 ) -> Ints:
-    """A copy of a training text would be known for a decoy, and any two copies stand out."""
+    """A copy of a training text would be known for a decoy, and any two copies stand out.
+
+    ``families`` are those of the labelled texts and then the pool's, taken together.
+    """
     labelled, unlabelled = lot.columns["text"], pool.columns["text"]
-    families = duplicates(labelled + unlabelled)[1]
     fresh = np.flatnonzero(~np.isin(families[len(lot) :], families[: len(lot)]))
     fresh = fresh[np.sort(np.unique(families[len(lot) :][fresh], return_index=True)[1])]
     if passed := len(pool) - len(fresh):

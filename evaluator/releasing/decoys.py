@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evaluator.auditing import probes
+from evaluator.statistics.correlation import ranks
 from schemas.arrays import Ints
 
 _MOST_LABELLED = 20_000
@@ -28,10 +29,10 @@ def choose_decoys(
     models = np.concatenate([rng.permutation(scored), rng.permutation(others)])[:_MOST_LABELLED]
     texts = [*(labelled[row] for row in models), *(pool[row] for row in candidates)]
     is_labelled = np.arange(len(texts)) < len(models)
-    length = _WEIGHT_OF_LENGTH * probes.ranks(probes.lengths(texts)) / len(texts)
+    length = _WEIGHT_OF_LENGTH * ranks(probes.lengths(texts)) / len(texts)
     likeness = np.zeros(len(texts))
     if min(len(models), len(candidates)) >= probes.FEWEST:
-        likeness = probes.ranks(probes.text_scores(texts, is_labelled, folds=3)) / len(texts)
+        likeness = ranks(probes.text_scores(texts, is_labelled, folds=3)) / len(texts)
     points = length + 1j * likeness
     by_length = np.argsort(length[len(models) :], kind="stable")
     free, taken = points[len(models) :][by_length], []

@@ -11,7 +11,7 @@ from functools import partial
 
 from schemas.errors import listing
 
-_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_SINGLE, _DOUBLE = re.compile("[\u2018\u2019]"), re.compile("[\u201c\u201d]")
 _SAMPLE = 5_000
 _LEAST_RATIO, _FEWEST_CHANGED = 10, 10
 
@@ -36,7 +36,7 @@ class Habit:
 _HABITS = (
     Habit("HTML entities are decoded", html.unescape),
     Habit("Unicode is normalized", partial(unicodedata.normalize, "NFKC")),
-    Habit("quotes are straight", lambda text: text.translate(_QUOTES)),
+    Habit("quotes are straight", lambda text: _DOUBLE.sub('"', _SINGLE.sub("'", text))),
     Habit("line breaks and runs of spaces are one space", lambda text: " ".join(text.split())),
     Habit.of("no space stands before punctuation", "", r" +(?=[.,;:!?)])"),
     Habit.of("web addresses are removed", "", r" ?https?://\S+", r" ?(?i:httpurl|[<\[]url[>\]])"),

@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from statistics import fmean
 
 from schemas.errors import listing, quoted, refusal, suggestion
@@ -33,9 +35,9 @@ class Guessed:
     answers: list[list[str]]
     reason: str
 
-    @property
+    @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(label for answer in self.answers for label in answer)
+        return Counter(chain.from_iterable(self.answers))
 
 
 def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Guessed:
@@ -59,7 +61,7 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
         take("answer", free("answer"))
     take("group", [name for name in free("group") if variety(name) < 1])
     take("id", sorted((name for name in free("id") if variety(name) > 0.5), key=variety)[::-1])
-    take("text", sorted(free("text") or free(), key=lambda name: -fmean(map(len, columns[name]))))
+    take("text", sorted(free("text") or free(), key=lambda name: -sum(map(len, columns[name]))))
     take("id", [n for n in free() if variety(n) == 1 and " " not in "".join(columns[n])])
     ticks = [name for name in free() if set(map(folded, set(columns[name]))) <= _TICKS]
     if "text" in roles and "answer" not in roles and len(ticks) > 1:

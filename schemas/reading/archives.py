@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from io import BytesIO
 from pathlib import PurePosixPath
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from schemas.errors import InputError, listing, quoted, refusal
-from schemas.files import NamedBytes, too_large
+from schemas.files import NamedBytes, drain, too_large
+from schemas.reading.spans import check_span, xml_span
 
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
@@ -65,21 +66,12 @@ def _damaged(name: str, error: object) -> InputError:
     return refusal(name, f"the archive cannot be unpacked ({error})", "Pack or download it again.")
 
 
-def _drain(name: str, stream: IO[bytes], limit: int) -> bytes:
-    content = BytesIO()
-    while block := stream.read(1 << 20):
-        content.write(block)
-        if content.tell() > limit:
-            raise too_large(name, limit)
-    return content.getvalue()
-
-
 def _gunzip(name: str, data: bytes, limit: int) -> bytes:
     import gzip
     import zlib
 
     try:
-        return _drain(name, gzip.open(BytesIO(data)), limit)  # type: ignore[arg-type]
+        return drain(name, gzip.open(BytesIO(data)), limit)  # type: ignore[arg-type]
     except (OSError, EOFError, zlib.error) as error:
         raise _damaged(name, error) from None
 
@@ -94,11 +86,11 @@ def _unzip(name: str, data: bytes, limit: int) -> tuple[str | None, bytes]:
                 if sum(entry.file_size for entry in archive.infolist()) > limit:
                     raise too_large(name, limit)
                 # zipfile holds each part to its stated size, and the workbook's reader does not.
-                if part := archive.testzip():
-                    raise _damaged(name, f"{quoted(part)} is damaged")
+                for part in archive.infolist():
+                    check_span(name, xml_span(drain(name, archive.open(part), limit)), limit)
                 return None, data
             entry = _table_entry(name, archive, limit)
-            return entry.filename, _drain(name, archive.open(entry), limit)
+            return entry.filename, drain(name, archive.open(entry), limit)
     except InputError:
         raise
     except Exception as error:  # zipfile passes on the errors of each of its decompressors.

@@ -181,6 +181,15 @@ def _quoted_rows(body: _Body) -> Iterator[tuple[int, Row]]:
 def _check_quotes(lines: list[str], body: _Body) -> None:
     """A row on several lines must be well quoted, and not several rows with stray quotes."""
     list(csv.reader(lines, delimiter=body.separator, skipinitialspace=True, strict=True))
-    ends = (line.rstrip("\n").split(body.separator) for line in (lines[0], lines[-1]))
-    if all(body.header.holds_label(row, body.shape) for row in ends):
+    rows = [line.rstrip("\n").split(body.separator) for line in lines]
+    labelled = all(body.header.holds_label(row, body.shape) for row in (rows[0], rows[-1]))
+    if labelled or _have_like_ids(rows, body.header):
         raise csv.Error
+
+
+def _have_like_ids(rows: list[list[str]], header: Header) -> bool:
+    """Whether each has an id like the first one's. A short one may be a number within a text."""
+    if "id" not in header.cells or min(map(len, rows)) < header.width:
+        return False
+    ids = [row[header.cells["id"][0]] for row in rows]
+    return all(len(id) == len(ids[0]) and re.fullmatch(r"(?=.*\d)[\w-]{6,}", id) for id in ids)

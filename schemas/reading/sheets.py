@@ -14,10 +14,10 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from schemas import limits
 from schemas.errors import listing, quoted, refusal
 from schemas.reading.cells import cell_text
 from schemas.reading.header import HEAD_ROWS, Row, Shape, accept, find_header
+from schemas.reading.spans import check_span
 from schemas.reading.table import Table, from_rows
 
 
@@ -33,9 +33,7 @@ def filled_sheets(data: bytes, source: str, *, hidden: bool = True) -> list[Cala
     except CalamineError as error:
         raise refusal(source, f"this is not a workbook ({error})", "Save it as .xlsx.") from None
     for sheet in sheets:
-        if sheet.height * sheet.width > limits.SHEET_CELLS:
-            cause = f"the sheet {quoted(sheet.name)} spans over {limits.SHEET_CELLS:,} cells"
-            raise refusal(source, cause, "Clear any stray cell far from the table, or save as CSV.")
+        check_span(source, sheet.height * sheet.width)
     return [sheet for sheet in sheets if sheet.start]
 
 

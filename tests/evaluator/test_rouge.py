@@ -10,7 +10,7 @@ from evaluator import analyze, check, compare, load_task, publish, rank, report,
 from evaluator.metrics import METRICS
 from evaluator.metrics.rouge_scores import TYPES
 from submitter import pack
-from tests.build import jsonl, make_text_task, refusal, text_of, write
+from tests.build import jsonl, make_text_task, refusal, table, text_of, write
 
 ROUGE = [name for name, metric in METRICS.items() if metric.text]
 WORDS = [
@@ -95,6 +95,25 @@ def test_english_rouge_equals_rouge_scores(items, stem, references, extension):
 def test_cases_that_other_scorers_get_wrong(reference, run, metric, keys, value):
     task = make_text_task([reference], [metric], **keys)
     assert score(task, write("r.jsonl", jsonl([run]))).metrics[metric] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    "text", ["L’élève a dit «\xa0liberté\xa0»", "IRMÃ É não", "кот", "天下", "“ok” ñ"]
+)
+def test_garbled_letters_are_refused_and_not_scored_as_misses(text):
+    texts = [f"{text} {n}" for n in range(20)]
+    task = make_text_task(texts, language="fr")
+    garbled = [each.encode().decode("cp1252", "replace") for each in texts]
+    assert score(task, texts).metrics["rouge1"] == 1
+    assert "garbled" in refusal(score, task, garbled)
+    assert "garbled" in refusal(score, task, texts, gold=write("other.jsonl", jsonl(garbled)))
+    assert score(task, garbled[:1] + texts[1:]).metrics["rouge1"] > 0.9
+
+
+def test_a_summary_cut_off_within_a_letter_does_not_cost_the_others_their_score():
+    task = make_text_task(["un été", "un café"], language="fr")
+    run = table(["un été", "un café"]).encode()[:-2]
+    assert "cut off within a letter" in refusal(score, task, write("run.csv", run))
 
 
 def test_an_empty_summary_is_refused_or_counts_as_0():

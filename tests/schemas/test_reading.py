@@ -191,6 +191,15 @@ def test_a_workbook_with_a_far_off_cell_is_refused():
 TEXTS = ['"opens with a quote', "plain", 'ends with one"', 'has "two" inside', '"again']
 
 
+def test_two_stray_quotes_in_a_test_file_do_not_join_its_rows():
+    ids = ["170001", "170002", "170003"]
+    task = make_task("xyx", ids=ids)
+    write("test.csv", table(TEXTS[:3], ids, "id,text"))
+    assert "line 2: a quote opens a cell" in refusal(read_test, task)
+    write("test.csv", table(['"a text on\n100,000 people"'], ["170"], "id,text"))
+    assert read_test(task).names() == ["170"]
+
+
 def test_a_tsv_with_lone_quotes_keeps_all_rows():
     rows = "".join(f"i{n}\t{text}\tx\n" for n, text in enumerate(TEXTS))
     make_task()
