@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,12 +28,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        return (
-            self.command.partition(" {")[0]
-            .partition(" --task")[0]
-            .partition(" --out")[0]
-            .removesuffix(" --from")
-        )
+        return re.split(r" (?:{|--task|--out|--from)", self.command)[0]
 
 
 def runs(task: Path) -> list[Path]:
