@@ -113,6 +113,7 @@ def _fit(
     weights, scores = np.zeros((matrix.shape[1], truth.shape[1]), np.float32), np.zeros(truth.shape)
 
     def fit(numbers: Ints) -> None:
+        """A number stands for a fold to leave out and a label. No item is in fold -1."""
         left_out, labels = np.divmod(numbers, truth.shape[1])
         used, whole = fold_of[:, None] != left_out, left_out < 0
         found = _regressions(matrix, truth.take(labels, axis=1), used)
@@ -120,7 +121,6 @@ def _fit(
         rows, columns = np.nonzero(~used)
         scores[rows, labels[columns]] = (matrix @ found)[rows, columns]
 
-    # Each label is fitted without each fold in turn. Fold -1 is empty.
     fits = np.arange(-truth.shape[1], folds * truth.shape[1])
     blocks = np.array_split(fits, ceil(len(fits) / _FITS_AT_ONCE))
     parallel_map(fit, blocks, "Fitting", training.progress)
@@ -131,6 +131,7 @@ def _regressions(matrix: Sparse, truth: Flags, used: Flags) -> Floats:
     """Weights for each column of ``truth``, from the items that it has ``used``."""
     ones, zeros = ((side & used).sum(axis=0) for side in (truth, ~truth))
     varied = (ones > 0) & (zeros > 0)
+    # A label's two classes weigh the same in all.
     costs = (used & varied) * (ones + zeros) / np.where(truth, ones, zeros).clip(1) / 2
     costs = costs.astype(np.float32)
     weights = fit_logistic(matrix, truth, costs, _penalties(matrix, truth, costs))

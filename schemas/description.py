@@ -100,7 +100,7 @@ def _format(task: Task) -> str:
     text = f"A run is {task.run_file}: {header}, then {names} for every test item, {order}."
     if task.multi_label:
         example = task.vocabulary.write(0b11 & (task.vocabulary.unanswered - 1))
-        text += f" Several labels are written as `{example}`, and none as a blank."
+        text += f" Several labels are written as `{example}`, and a blank means no label."
     return fill(f"{text} A missing answer {rule}.", 100)
 
 

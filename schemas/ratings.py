@@ -143,7 +143,7 @@ def read_ratings(task: Task, items: Items | None = None) -> Ratings:
     if source is None or (isinstance(source, Path) and not source.exists()):
         return Ratings(())
     columns = {name: (name, *_OTHER_NAMES.get(name, ())) for name in FIELDS}
-    columns |= {name: (name,) for name in task.criteria} | {"id": task.columns["id"]}
+    columns |= {name: (name,) for name in task.criteria} | {"id": (*task.columns["id"], "id")}
     rows = read_rows(
         task, source, Shape("ratings", columns, (*FIELDS[:2], *task.criteria), FIELDS[2:])
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from schemas.coded import Coded
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted
 from schemas.files import NamedBytes
 from schemas.ids import Ids, index_ids
-from schemas.labels import AnswerError
+from schemas.labels import AnswerError, folded
 from schemas.reading import Shape, Table, read_table
 from schemas.task import Source, Task
 
@@ -69,9 +70,12 @@ def read_rows(task: Task, source: Source, shape: Shape) -> Rows:
 
 def answer_shape(task: Task, what: str, extra: tuple[str, ...] = ()) -> Shape:
     """The shape of a run or of the gold, with ``extra`` columns that go by their own names."""
+    columns = {name: (name,) for name in extra} | dict(task.columns)
+    if what == "run" and "id" not in map(folded, chain(*columns.values())):
+        columns["id"] += ("id",)
     return Shape(
         what,
-        {name: (name,) for name in extra} | dict(task.columns),
+        columns,
         required=(*extra, "id", "answer") if task.has_ids else (*extra, "answer"),
         order=task.run_columns,
         headerless=bool(task.layout),

@@ -13,8 +13,10 @@ import numpy as np
 from schemas.arrays import Ints
 from schemas.coded import Coded
 from schemas.errors import SHOWN, Fault, InputError, counted, listing, quoted, refusal
+from schemas.files import NamedBytes
 from schemas.ids import Ids
 from schemas.items import Items, read_test
+from schemas.reading.archives import RECORD_SUFFIX
 from schemas.rows import (
     Rows,
     answer_shape,
@@ -56,6 +58,8 @@ def check_run(task: Task, source: Source, items: Items) -> Run:
 
 
 def read_run(task: Task, source: Source) -> Draft:
+    if isinstance(source, str | Path | NamedBytes) and str(source).endswith(RECORD_SUFFIX):
+        raise refusal(source, "this is the record of a run", "Name the run beside it.")
     rows = read_rows(task, source, answer_shape(task, "run"))
     return Draft(rows, check_ids(rows))
 

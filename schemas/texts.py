@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schemas.arrays import Ints, distinct
+from schemas.arrays import distinct
 from schemas.coded import Coded, encode
 from schemas.errors import SHOWN, counted, listing, quoted
 from schemas.ids import Ids
@@ -26,7 +26,7 @@ _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 _LETTER = re.compile(r"[^\W\d_]")
 # The bytes of a UTF-8 letter, read as Windows-1252.
 _LATER = "[\x80-\x9f" + bytes(range(0x80, 0xC0)).decode("cp1252", "replace") + "]"
-_GARBLED = re.compile(f"[Â-ß]{_LATER}|[à-ï]{_LATER}{{2}}|[ð-ô]{_LATER}{{3}}")
+_GARBLED = re.compile(f"[Â-ß]{_LATER}|[à-ï]{_LATER}{{2}}|[ð-ô]{_LATER}{{3}}|Ã$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def check_summaries(rows: Rows) -> Texts:
     task = rows.task
     cells, cell_of_row = distinct(rows.table.columns["answer"])
     texts = Texts(*encode([tidy("\n".join(_parts(cell))) for cell in cells], cell_of_row))
-    _check_garbling(rows, cells, cell_of_row)
+    _check_garbling(rows, texts.values())
     if task.unanswered == "refuse":
         blank = np.flatnonzero(texts.unanswered)
         rows.complain(blank, "the summary is empty", "Give every item a summary.")
@@ -89,10 +89,11 @@ def check_summaries(rows: Rows) -> Texts:
 def check_references(rows: Rows, ids: Ids | None) -> References:
     """The references of each row's item: those of its list, and of other rows with its id."""
     names = rows.table.texts("id") if ids else [str(n + 1) for n in range(len(rows.table))]
-    _check_garbling(rows, *distinct(rows.table.columns["answer"]))
     found: dict[str, list[str]] = {name: [] for name in names}
     for name, cell in zip(names, rows.table.texts("answer"), strict=True):
         found[name] += [text for text in map(tidy, _parts(cell)) if re.search(r"[^\W_]", text)]
+
+    _check_garbling(rows, [" ".join(found[name]) for name in names])
 
     def complain(faulty: list[str], cause: str, remedy: str) -> None:
         which, among = listing([quoted(name) for name in faulty[:SHOWN]], len(faulty)), set(faulty)
@@ -108,20 +109,19 @@ def check_references(rows: Rows, ids: Ids | None) -> References:
     return References(*encode([Item(name, tuple(found[name])) for name in names]))
 
 
-def _check_garbling(rows: Rows, cells: list[str], cell_of_row: Ints) -> None:
+def _check_garbling(rows: Rows, texts: list[str]) -> None:
     """A file with "Ã©" for each "é" would lose its score unseen. English ROUGE ignores both.
 
     A few such texts pass, since a summary may quote them from its source.
     """
     if rows.task.english:
         return
-    accented = [number for number, cell in enumerate(cells) if not cell.isascii()]
-    garbled = [number for number in accented if _GARBLED.sub("", cells[number]).isascii()]
-    if garbled and len(garbled) >= max(len(accented) / 2, len(cells) / 10):
-        sign = quoted(_GARBLED.findall(cells[garbled[0]])[0])
+    accented = [row for row, text in enumerate(texts) if not text.isascii()]
+    garbled = [row for row in accented if _GARBLED.sub("", texts[row]).isascii()]
+    if len(garbled) >= max(3, len(accented) / 2, len(texts) / 10):
+        sign = quoted(_GARBLED.findall(texts[garbled[0]])[0])
         remedy = "Write the file again as UTF-8, with no text cut off within a letter."
-        where = np.flatnonzero(np.isin(cell_of_row, garbled))
-        rows.complain(where, f"the letters are garbled, as in {sign}", remedy)
+        rows.complain(garbled, f"the letters are garbled, as in {sign}", remedy)
 
 
 def _is_foreign(text: str) -> bool:

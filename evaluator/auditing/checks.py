@@ -30,6 +30,7 @@ def audit(
     material = read_material(task)
     whole = material.gold
     ranking = read_gold(task) if any(phase.split for phase in task.phases) else whole
+    # These are generators, whose work is done in the threads that list them.
     checks = (
         overlap_findings(material),
         label_findings(material),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -32,19 +31,17 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Material:
-    """``texts`` and ``columns`` cover every released test item, where the test file has them."""
+    """``texts`` and ``columns`` cover every released test item, where the test file has them.
+
+    ``essences`` has those of the test texts, and those of all the labelled ones.
+    """
 
     task: Task
     gold: Gold
     texts: list[str] | None
     columns: dict[str, list[str]]
     labelled: list[Labelled]
-
-    @cached_property
-    def essences(self) -> tuple[list[str], list[str]]:
-        """Those of the test texts, and those of all the labelled ones."""
-        released = [essence(text) for part in self.labelled for text in part.texts]
-        return list(map(essence, self.texts or ())), released
+    essences: tuple[list[str], list[str]]
 
     @property
     def is_decoy(self) -> Flags:
@@ -59,8 +56,10 @@ def read_material(task: Task) -> Material:
         with suppress(InputError):
             texts = read_test(task, texts=True).table.texts("text")
         columns = _columns(task, gold)
-    labelled = [_labelled(task, role) for role in ("train", "dev") if role in task.files]
-    return Material(task, gold, texts, columns, list(filter(None, labelled)))
+    found = (_labelled(task, role) for role in ("train", "dev") if role in task.files)
+    labelled = list(filter(None, found))
+    released = [essence(text) for part in labelled for text in part.texts]
+    return Material(task, gold, texts, columns, labelled, ([*map(essence, texts or ())], released))
 
 
 def _columns(task: Task, gold: Gold) -> dict[str, list[str]]:

@@ -31,9 +31,7 @@ _FALSE_ALARMS = 0.001
 _EXTRA_SPREAD = 1.4
 MOST_TARGETS = 30
 _PRIOR_ITEMS = 5
-# Within what stands between two spaces: a word or a sign, or an empty mark if there is nothing
-# or a sign comes first.
-_TOKEN = re.compile(r"^(?!\w)|[^\W\u3040-\u9fff]+|.", re.DOTALL)
+_TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|.", re.DOTALL)
 _DAMPING = 2.0
 _WORD = r"[@#&]?[^\W\u3040-\u9fff]+|\S"
 _HEAD, _TAIL = 1_500, 500
@@ -104,7 +102,7 @@ def text_scores(texts: Sequence[str], truth: Flags, folds: int = _FOLDS) -> Floa
             texts, max(number_views(lengths(texts)), key=np.max) // 4, strict=True
         )
     ]
-    counts = NGrams(Symbols.between_spaces(marked).cut(_TOKEN.findall), 1, 2).counts()
+    counts = NGrams(Symbols.between_spaces(marked).cut(_tokens), 1, 2).counts()
     counts = counts[:, np.flatnonzero(spread(counts) > 1)]
     matrix, fold_of = tf_idf(counts, inverse_frequencies(counts)), _folds(truth, folds)
     scores = np.zeros(len(texts))
@@ -112,6 +110,12 @@ def text_scores(texts: Sequence[str], truth: Flags, folds: int = _FOLDS) -> Floa
         rest = fold_of != fold
         scores[~rest] = matrix[~rest] @ _ridge(matrix[rest], truth[rest])
     return scores
+
+
+def _tokens(chunk: str) -> list[str]:
+    """The words and signs between two spaces. The first keeps the space before it."""
+    first, *rest = _TOKEN.findall(chunk) or [""]
+    return [f" {first}", *rest]
 
 
 def _ridge(matrix: Sparse, truth: Flags) -> Floats:

@@ -43,7 +43,10 @@ def cautions(task: Task, board: Board, mode: Disclosure | None) -> Iterator[str]
     now = datetime.now(UTC)
     for phase in task.phases:
         if phase.official and phase.closes and phase.is_open(now):
-            yield f"The phase {quoted(phase.name)} is still open, and scores hint at the gold."
+            yield (
+                f"The deadline of {quoted(phase.name)} has not passed. Unless you have closed it "
+                "early, teams can use these scores as hints at the gold."
+            )
     if (mode or board.disclose) == "own" and sum(row.counted for row in board.rows) <= 3:
         yield "With so few teams, the mean and median let a team work out the others' scores."
 

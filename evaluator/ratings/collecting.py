@@ -55,7 +55,8 @@ def collect_ratings(task: TaskLike, sheets: Sequence[str | PathLike[str]] = ()) 
     others = [path for path in task.inputs if path != target]
     write_files({target: table_bytes(rows, list(task.criteria))}, [*others, *paths, key_path(task)])
     return [
-        f"Wrote {target}, in which {counted(changed, 'earlier mark')} changed.",
+        f"Read {counted(len(new), 'rated row')} into {target}"
+        + (f", and changed {counted(changed, 'earlier mark')}." if changed else "."),
         *_still_blank(rows),
     ]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import isnan
 from random import Random
 
@@ -11,6 +11,7 @@ from evaluator.ratings.sheet_files import Line
 from schemas.ratings import Rating
 from schemas.texts import text_hash
 
+# Consonants, so that a code is no word and no number, repeated to give each byte one.
 _LETTER_OF_BYTE = (b"bcdfghjkmnpqrstvwxz" * 14)[:256]
 
 
@@ -43,19 +44,7 @@ class Deal:
         before = self.panels.get(summaries[0][0].id, set())
         shuffled = self.rng.sample(list(self._blocks), len(self._blocks))
         panel = sorted(shuffled, key=lambda name: (name not in before, self._load[name]))
-        rated = [
-            (
-                whose._replace(
-                    snippet=str(place) if by_line else "",
-                    round=self._round,
-                    summary_hash=whole,
-                    text_hash=text_hash(text) if by_line else whole,
-                ),
-                text,
-            )
-            for whose, summary, whole in ((w, s, text_hash(s)) for w, s in summaries if s)
-            for place, text in enumerate(summary.split("\n") if by_line else [summary], 1)
-        ]
+        rated = [part for pair in summaries if pair[1] for part in self._parts(*pair, by_line)]
         for name in panel[: self._raters]:
             self._load[name] += 1
             texts = {}
@@ -68,6 +57,16 @@ class Deal:
                 line._replace(code=c, summary=t) for c, t in texts.items() if c not in self._done
             ]
             self._blocks[name].append(self.rng.sample(lines, len(lines)))
+
+    def _parts(self, whose: Rating, summary: str, by_line: bool) -> Iterator[tuple[Rating, str]]:
+        """Each text of a summary that gets a row, with its row of the key."""
+        whole = text_hash(summary)
+        row = whose._replace(round=self._round, summary_hash=whole, text_hash=whole)
+        if not by_line:
+            yield row, summary
+            return
+        for place, text in enumerate(summary.split("\n"), 1):
+            yield row._replace(snippet=str(place), text_hash=text_hash(text)), text
 
     def sheets(self) -> dict[str, list[Line]]:
         """Each annotator's rows, with an item's together and the items in an order of their own."""

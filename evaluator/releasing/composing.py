@@ -48,15 +48,13 @@ def compose(
         lot = replace(lot, columns=lot.columns | {"text": texts})
         pool = replace(pool, columns=pool.columns | {"text": unlabelled})
     sizes = _sizes(len(lot), plan, with_decoys=pool is not None)
-    essences = list(map(essence, lot.columns["text"]))
-    searches = [essences, [*essences, *map(essence, pool.columns["text"])]] if pool else [essences]
-    families, *joint = (each for _, each in parallel_map(duplicates, searches, "Searching", silent))
+    families, joint = _families(lot, pool)
     units = units_of(families, lot.columns["group"])
     parts = _parts(lot, families if pool else np.arange(len(lot)), units, sizes, secret, notices)
     scored = np.flatnonzero(parts == _TEST)
     decoys: Ints = np.zeros(0, np.int64)
     if pool:
-        decoys = _decoys(lot, pool, joint[0], scored, plan, secret, notices)
+        decoys = _decoys(lot, pool, joint, scored, plan, secret, notices)
     extras = kept_roles(task, plan.keep)
     names = {role: task.columns[role][0] for role in task.columns}
     names |= extras
@@ -90,6 +88,15 @@ def compose(
     sheets["gold"] = sheet(["id", *private, "answer"], tested)
     sheets["ids"] = sheet(["id", "kind", "original_id", "line"], released)
     return {role: each for role, each in sheets.items() if each[1]}, notices
+
+
+def _families(lot: Lot, pool: Lot | None) -> tuple[Ints, Ints]:
+    """Near copies among the labelled texts alone, as the audit sees them, and with the pool's."""
+    searches = [list(map(essence, lot.columns["text"]))]
+    if pool:
+        searches.append([*searches[0], *map(essence, pool.columns["text"])])
+    found = parallel_map(duplicates, searches, "Searching", silent)
+    return found[0][1], found[-1][1]
 
 
 def _sizes(total: int, plan: Plan, *, with_decoys: bool) -> tuple[int, int]:

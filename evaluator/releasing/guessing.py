@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from statistics import fmean
@@ -24,16 +24,21 @@ _NAMES = {
 }
 _TICKS = {"", "0", "1", "true", "false"}
 _WORDS_OF_A_SUMMARY = 4
+_FOREIGN_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class Guessed:
-    """``roles`` lacks ``answer`` where each label has a 0/1 column. ``answers`` are label lists."""
+    """``roles`` lacks ``answer`` where each label has a 0/1 column. ``answers`` are label lists.
+
+    ``language`` is a code and the reason for it.
+    """
 
     kind: str
     roles: dict[str, str]
     answers: list[list[str]]
     reason: str
+    language: tuple[str, str] = ("en", "the default; ROUGE needs the true one")
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -91,7 +96,11 @@ def guess(source: str, columns: Columns, named: Mapping[str, str | None]) -> Gue
     words = fmean(sizes, list(counts.values()))
     labels = {label for answer in answers for label in answer}
     if words >= _WORDS_OF_A_SUMMARY and len(labels) > len(cells) / 2:
-        return Guessed("text", roles, [], f"the cells of {quoted(name)} are long and varied")
+        guessed = Guessed("text", roles, [], f"the cells of {quoted(name)} are long and varied")
+        # English ROUGE would cut words at each such letter.
+        if fmean(bool(re.search(r"[^\W\d_A-Za-z]", cell)) for cell in cells) > _FOREIGN_SHARE:
+            return replace(guessed, language=("und", "its letters are not English; give its code"))
+        return guessed
     kind = _kind(answers, blank=False)
     how = "some items have several labels" if kind == "multi-label" else "no item has two labels"
     return Guessed(kind, roles, answers, how)

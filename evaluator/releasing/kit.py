@@ -45,6 +45,11 @@ def export_kit(task: TaskLike | None = None, out: str | PathLike[str] | None = N
     return path
 
 
+def kit_is_stale(task: Task) -> bool:
+    kit = task.folder / KIT_NAME
+    return kit.exists() and kit.stat().st_mtime < task.path.stat().st_mtime
+
+
 def kit_files(task: Task) -> dict[str, bytes]:
     items = read_test(task)
     _check_public(task)

@@ -45,7 +45,7 @@ class Proposal(Result):
     def tables(self) -> list[Table]:
         columns = Column("key", "Key"), Column("value", "Guess"), Column("reason", "Because")
         rows = tuple(map(Row, self.to_dict()["guesses"]))
-        note = "Check it, describe the task and its labels there, then run `evaluate release`."
+        note = "Check it, add descriptions and deadlines there, then run `evaluate release`."
         return [Table("guesses", f"Wrote {self.path}", columns if rows else (), rows, (note,))]
 
     def to_dict(self) -> dict[str, Any]:
@@ -130,7 +130,8 @@ def _lines(name: str, guessed: Guessed, guesses: list[tuple[str, str, str]]) -> 
         yield line("positive", _scalar((named or [counts.most_common()[-1][0]])[0]), reason)
     yield line("metrics", metrics, "usual for such a task; the first one ranks")
     if not labels:
-        yield line("language", "en", "the default; ROUGE needs the true one")
+        yield line("language", *guessed.language)
+        yield "# max_snippets: 3  # The most lines of a summary. Baselines write 5 without it."
     reasons = {
         "id": "it names each item",
         "text": "it holds the texts",

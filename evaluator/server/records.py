@@ -34,10 +34,11 @@ def runs_table(live: LiveTask) -> TableSet:
         Column("phase", "Phase"),
         Column("submitted_at", "Received"),
         Column("status", "Status"),
+        Column("chosen", "Chosen"),
         Column("counts", "Counts"),
         *_score_columns(snapshot),
         Column("description", "Description", "excerpt"),
-        *(Column(key, None) for key in ("chosen", "file", "sha256", "faults", "signature")),
+        *(Column(key, None) for key in ("file", "sha256", "faults", "signature")),
     )
     rows = tuple(map(Row, _cells(snapshot, runs)))
     table = Table("runs", f"Runs of {live.local.name}", columns, rows)

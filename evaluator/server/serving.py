@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import uvicorn
 
+from evaluator.releasing.kit import KIT_NAME, kit_is_stale
 from evaluator.server.live import open_tasks
 from evaluator.server.rescoring import rules_in_force, start
 from evaluator.server.web.app import create_app
@@ -18,6 +19,7 @@ from schemas.errors import refusal
 from schemas.progress import Progress, silent
 
 _SECONDS_TO_FINISH = 30
+_FRESH_KIT = "The server's own kit is current; to hand one out, run `evaluate export kit`."
 
 
 def serve(
@@ -41,6 +43,8 @@ def serve(
         for live in served:
             for notice in start(live, no_decoys=no_decoys, progress=progress):
                 progress(f"Note: {notice}")
+            if kit_is_stale(live.local):
+                progress(f"Note: {KIT_NAME} is older than the task file. {_FRESH_KIT}")
             for line in rules_in_force(live):
                 progress(line)
         # The access log would hold whatever a client puts into an address, be it a token.

@@ -87,7 +87,7 @@ def _unzip(name: str, data: bytes, limit: int) -> tuple[str | None, bytes]:
                     raise too_large(name, limit)
                 # zipfile holds each part to its stated size, and the workbook's reader does not.
                 for part in archive.infolist():
-                    check_span(name, xml_span(drain(name, archive.open(part), limit)), limit)
+                    check_span(name, *xml_span(drain(name, archive.open(part), limit)), limit)
                 return None, data
             entry = _table_entry(name, archive, limit)
             return entry.filename, drain(name, archive.open(entry), limit)

@@ -188,8 +188,9 @@ def _check_quotes(lines: list[str], body: _Body) -> None:
 
 
 def _have_like_ids(rows: list[list[str]], header: Header) -> bool:
-    """Whether each has an id like the first one's. A short one may be a number within a text."""
+    """Whether each has an id of the same form. A short one may be a number within a text."""
+    rows = [row for row in rows if not is_blank(row)]
     if "id" not in header.cells or min(map(len, rows)) < header.width:
         return False
     ids = [row[header.cells["id"][0]] for row in rows]
-    return all(len(id) == len(ids[0]) and re.fullmatch(r"(?=.*\d)[\w-]{6,}", id) for id in ids)
+    return min(map(len, ids)) >= 6 and len({re.sub(r"\d+", "0", id) for id in ids}) == 1

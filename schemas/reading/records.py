@@ -160,7 +160,11 @@ def _document(data: bytes, source: str, shape: Shape, *, lines: bool) -> list[An
         raise InputError(Fault(source, *_invalid(error), (error.lineno,))) from None
     if not isinstance(value, Record):
         return value if isinstance(value, list) else None
-    if match_names([key for key, _ in value], shape) or shape.required != ("id", "answer"):
+    named = match_names([key for key, _ in value], shape)
+    if named and all(isinstance(column, Record) for _, column in value):
+        remedy = 'Write a record for each item; in pandas, with orient="records".'
+        raise refusal(source, "the JSON holds whole columns", remedy)
+    if named or shape.required != ("id", "answer"):
         return [value]
     names = shape.columns["id"][0], shape.columns["answer"][0]
     return [Record(zip(names, pair, strict=True)) for pair in value]

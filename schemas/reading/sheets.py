@@ -33,7 +33,7 @@ def filled_sheets(data: bytes, source: str, *, hidden: bool = True) -> list[Cala
     except CalamineError as error:
         raise refusal(source, f"this is not a workbook ({error})", "Save it as .xlsx.") from None
     for sheet in sheets:
-        check_span(source, sheet.height * sheet.width)
+        check_span(source, sheet.height, sheet.width)
     return [sheet for sheet in sheets if sheet.start]
 
 

@@ -186,3 +186,12 @@ def test_a_shared_template_or_an_empty_essence_makes_no_copies():
 def test_a_task_without_some_of_the_files_is_audited_as_far_as_it_goes(data, name):
     findings = audit(data / name).findings
     assert findings[0].verdict == "not checked" and 0 < findings[-1].value < 0.5
+
+
+@pytest.mark.parametrize("spacing", [",", " , ", ",  ", ",\n"])
+def test_the_text_classifier_sees_spacing(spacing):
+    texts = [text.replace(" ", ", ", 3) for text in made_up_texts(400)]
+    decoy = np.arange(400) % 2 == 0
+    assert probes.evidence(probes.text_scores(texts, decoy), decoy).auc < 0.6
+    texts[::2] = [text.replace(", ", spacing) for text in texts[::2]]
+    assert probes.evidence(probes.text_scores(texts, decoy), decoy).auc > 0.7

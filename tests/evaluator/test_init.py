@@ -132,3 +132,9 @@ def test_what_cannot_be_guessed_is_refused(run):
     run("evaluate init", status=2)
     write("task.yaml", "mine")
     assert "already" in refusal(init, like="task3") and Path("task.yaml").read_text() == "mine"
+
+
+def test_summaries_with_other_letters_than_english_ones_are_not_taken_for_english():
+    rows = [(f"{text} {text}", f"größer {text}") for text in made_up_texts(20)]
+    task = init(write_rows("all.csv", "text,summary", rows)).task
+    assert task.is_text and not task.english

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import krippendorff
@@ -137,6 +138,16 @@ def test_sheets_come_back_sorted_partly_filled_and_in_other_formats(run, run_jso
     assert [row["quality"] for row in found["distribution"]] == [1, 4, 3, 4, 1]
     run("evaluate ratings collect")  # The blank sheets as they were sent erase nothing.
     assert qualities(task) == pytest.approx(wanted)
+
+
+def test_ratings_come_back_in_a_task_with_its_own_name_for_ids():
+    add_runs()
+    rated_task()
+    write("gold.jsonl", Path("gold.jsonl").read_text().replace('"id"', '"Nr"'))
+    task = replace(load_task(), columns=load_task().columns | {"id": ("Nr",)})
+    fill_all(write_sheets(task, ["a"]))
+    assert "Read 5 rated rows" in collect_ratings(task, ["back"])[0]
+    assert all(qualities(task).values())
 
 
 def test_a_changed_run_is_unrated_and_a_renamed_one_is_not(run, run_json):

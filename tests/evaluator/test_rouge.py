@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,13 +108,19 @@ def test_garbled_letters_are_refused_and_not_scored_as_misses(text):
     garbled = [each.encode().decode("cp1252", "replace") for each in texts]
     assert score(task, texts).metrics["rouge1"] == 1
     assert "garbled" in refusal(score, task, garbled)
+    assert "garbled" in refusal(score, task, [json.dumps([each]) for each in garbled])
     assert "garbled" in refusal(score, task, texts, gold=write("other.jsonl", jsonl(garbled)))
     assert score(task, garbled[:1] + texts[1:]).metrics["rouge1"] > 0.9
 
 
+def test_real_letters_that_look_garbled_pass():
+    texts = ["Das macht Spaß…", "Der Fuß\xa0tut weh", "gut"]
+    assert score(make_text_task(texts, language="de"), texts).metrics["rouge1"] == 1
+
+
 def test_a_summary_cut_off_within_a_letter_does_not_cost_the_others_their_score():
-    task = make_text_task(["un été", "un café"], language="fr")
-    run = table(["un été", "un café"]).encode()[:-2]
+    texts = ["un été", "voilà", "naïve", "un café"]
+    task, run = make_text_task(texts, language="fr"), table(texts).encode()[:-2]
     assert "cut off within a letter" in refusal(score, task, write("run.csv", run))
 
 

@@ -20,6 +20,7 @@ from schemas.files import NamedBytes, as_utf8, write_files
 from schemas.gold import read_gold
 from schemas.items import read_test
 from schemas.reading import Shape, read_table
+from schemas.reading.spans import xml_span
 from schemas.runs import check_run
 from tests.build import make_task, refusal, table, write
 
@@ -198,6 +199,27 @@ def test_two_stray_quotes_in_a_test_file_do_not_join_its_rows():
     assert "line 2: a quote opens a cell" in refusal(read_test, task)
     write("test.csv", table(['"a text on\n100,000 people"'], ["170"], "id,text"))
     assert read_test(task).names() == ["170"]
+    write("test.csv", table(['"Stay home.\nCOVID-19, they say"'], ["test_001"], "id,text"))
+    assert read_test(task).names() == ["test_001"]
+
+
+@pytest.mark.parametrize("blank", [b'<c r="SF999999" s="1"/>', b'<c r="SF999999" s="1"> </c>'])
+def test_a_formatted_blank_cell_is_no_part_of_a_sheets_span(blank):
+    assert xml_span(b'<c t="n" r="AB7"><v>1</v></c>' + blank) == (7, 28)
+
+
+def test_a_run_may_call_its_id_column_id():
+    task = make_task(columns={"id": ["Nr"], "answer": "Concerns"})
+    write("test.csv", table(["text"] * 4, header="Nr,text"))
+    items = read_test(task)
+    assert check_run(task, write("run.csv", table("xxyy")), items).answers.cells() == [*"xxyy"]
+
+
+def test_json_that_is_no_run_is_named_for_what_it_is():
+    task = make_task()
+    pd.read_csv("private/gold.csv").to_json("run.json")
+    assert 'orient="records"' in refusal(answers_of, task, "run.json")
+    assert "record of a run" in refusal(answers_of, task, write("run.csv.record.json", "{}"))
 
 
 def test_a_tsv_with_lone_quotes_keeps_all_rows():
