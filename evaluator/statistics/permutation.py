@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # Its sparse module is loaded on first use, and boards without tests need none.
 
 from evaluator.metrics import Measure, Statistics
 from schemas.arrays import Floats, Ints
@@ -39,7 +39,7 @@ class Contender:
         """A sparse row for each pattern."""
         shape = len(self.statistics.counts), self.statistics.width
         places, columns, values = self.statistics.entries(np.arange(shape[0]))
-        return sparse.csr_array((values, (places, columns)), shape)
+        return scipy.sparse.csr_array((values, (places, columns)), shape)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ def permutation_test(
 ) -> Test:
     """Two-sided, with ``2**bits`` draws. Items with the same number in ``units`` swap together."""
     change = (a.table[a.statistics.patterns] - b.table[b.statistics.patterns]).tocoo()
-    change = sparse.coo_array((change.data, (units[change.row], change.col)), change.shape).tocsr()
+    change = scipy.sparse.coo_array(
+        (change.data, (units[change.row], change.col)), change.shape
+    ).tocsr()
     change.eliminate_zeros()
     entries = np.diff(change.indptr)
     differing = int(np.count_nonzero(entries))
