@@ -15,7 +15,7 @@ from baselines.system import Training
 
 _SECONDS = 45 * 60
 _FEWEST_EPOCHS, _USUAL_EPOCHS, _MOST_EPOCHS = 2, 4, 10
-_ENOUGH_STEPS = 200
+_ENOUGH_STEPS, _STEPS_WITHOUT_DROPOUT = 200, 800
 _CPU_TOKENS, _GPU_TOKENS = 256, 512
 _CPU_FROZEN_SHARE = 1 / 3
 _BYTES_A_TOKEN = 4.5
@@ -57,13 +57,16 @@ def fitted_to_model(settings: Any, model: Any, tokenizer: Any, machine: Hardware
 
 
 def default_epochs(network: Network, lengths: Sequence[int], machine: Hardware) -> int:
-    """The usual number; more for a small training set, and fewer where time is short."""
+    """The usual number; more for a small training set, and fewer for a large one or a slow device."""
     layers = layers_of(network.backbone)
     weights = sum(weight.numel() for layer in layers for weight in layer.parameters())
     frozen = network.settings.frozen_layers / max(1, len(layers))
     affordable = _SECONDS * machine.speed / max(1, _operations(weights, sum(lengths), frozen))
     steps = ceil(len(lengths) / network.settings.batch_size / machine.processes)
     wanted = max(_USUAL_EPOCHS, min(ceil(_ENOUGH_STEPS / steps), _MOST_EPOCHS))
+    if not network.settings.dropout and not network.backbone.config.is_encoder_decoder:
+        # An encoder then soon learns a large set by heart, and does worse on dev.
+        wanted = min(wanted, ceil(_STEPS_WITHOUT_DROPOUT / steps))
     return max(_FEWEST_EPOCHS, min(wanted, int(affordable)))
 
 

@@ -5,16 +5,19 @@ import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from transformers import AutoModel
 
 from baselines import SYSTEMS
 from baselines.neural import recipe
 from baselines.neural.encoder import Encoder
-from baselines.neural.hardware import Hardware
+from baselines.neural.hardware import Hardware, hardware
+from baselines.neural.recipe import default_epochs
 from baselines.neural.settings import FineTuning
 from baselines.neural.tokens import prediction_batches, tokenize, training_batches
 from baselines.system import Training
@@ -104,6 +107,16 @@ def test_batches_hold_every_item_once_and_need_little_padding():
         assert sorted(np.concatenate(batches)) == list(range(1_000))
         assert sum(lengths[b].max() * len(b) for b in batches) < 1.08 * lengths.sum()
     assert not {frozenset(b) for b in first} <= {frozenset(b) for b in second}
+
+
+@pytest.mark.parametrize(
+    ("items", "dropout", "epochs"),
+    [(100, False, 10), (2_000, False, 4), (7_000, False, 2), (7_000, True, 4)],
+)
+def test_the_default_epochs_follow_the_size_of_the_training_set(tiny, items, dropout, epochs):
+    settings = SimpleNamespace(frozen_layers=0, batch_size=16, dropout=dropout)
+    network = SimpleNamespace(backbone=AutoModel.from_pretrained(tiny.bert), settings=settings)
+    assert default_epochs(network, [30] * items, hardware()) == epochs
 
 
 def test_frozen_weights_stay_as_they_were(tiny):
