@@ -57,7 +57,7 @@ def fitted_to_model(settings: Any, model: Any, tokenizer: Any, machine: Hardware
 
 
 def default_epochs(network: Network, lengths: Sequence[int], machine: Hardware) -> int:
-    """The usual number; more for a small training set, and fewer for a large one or a slow device."""
+    """The usual number; more for a small training set, and fewer for a large one or little time."""
     layers = layers_of(network.backbone)
     weights = sum(weight.numel() for layer in layers for weight in layer.parameters())
     frozen = network.settings.frozen_layers / max(1, len(layers))
