@@ -20,6 +20,8 @@ VALUES = {
     "number": ["1", "2", "3"],
     "action": ["choose", "unchoose", "withdraw"],
 }
+# The kit states it and has checksums, so walks that are compared must share it.
+DEADLINE = moment(days=1)
 TIMES = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|\+00:00| UTC)")
 
 
@@ -78,7 +80,7 @@ def walk(server, token):
 
 def field(team, serve, feedback, gold=None, **keys):
     """Aspen and Birch each have two runs in one phase, and Aspen has one in the next."""
-    phases = {"name": "evaluation", "feedback": feedback, "closes": moment(days=1)}
+    phases = {"name": "evaluation", "feedback": feedback, "closes": DEADLINE}
     later = {"name": "post", "feedback": "board", "official": False, "opens": "2020-01-01 UTC"}
     live_task(phases, later, **keys)
     write("test.csv", table(["some text"] * len(IDS), sorted(IDS), "id,text"))
@@ -120,11 +122,11 @@ def test_each_reader_sees_only_what_the_phase_allows(feedback, team, serve):
 
 
 def walks_with(gold, feedback, folder, team, serve):
-    """What all readers are told, less what differs with the deadline, which is a day from now."""
+    """What all readers are told, less what differs with the time of day."""
     Path(folder).mkdir()
     with chdir(folder):
         server, tokens = field(team, serve, feedback, gold)
-        dated = re.compile(r"\w{64}  task.yaml|\d\d:\d\d UTC|content-length: \d+")
+        dated = re.compile(r"\d\d:\d\d UTC|content-length: \d+")
         return [
             dated.sub("", reply)
             for reader in (None, *tokens)
