@@ -83,7 +83,7 @@ class NGrams:
         shape = len(self._symbols.lengths), len(self.keys) + 1
         counts = sparse.csc_array((np.ones(len(rows), np.float32), rows, bounds), shape)
         counts.sum_duplicates()
-        return counts[:, self._columns(self.keys if keys is None else keys)].tocsr()
+        return counts[:, slice(-1) if keys is None else self._columns(keys)].tocsr()
 
     def spelled(self, keys: Words, separator: str) -> list[str]:
         """Some of these n-grams as text."""

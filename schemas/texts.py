@@ -75,7 +75,8 @@ def check_summaries(rows: Rows) -> Texts:
     task = rows.task
     cells, cell_of_row = distinct(rows.table.columns["answer"])
     texts = Texts(*encode([tidy("\n".join(_parts(cell))) for cell in cells], cell_of_row))
-    _check_garbling(rows, texts.values())
+    if not task.english:
+        _check_garbling(rows, texts.values())
     if task.unanswered == "refuse":
         blank = np.flatnonzero(texts.unanswered)
         rows.complain(blank, "the summary is empty", "Give every item a summary.")
@@ -92,8 +93,8 @@ def check_references(rows: Rows, ids: Ids | None) -> References:
     found: dict[str, list[str]] = {name: [] for name in names}
     for name, cell in zip(names, rows.table.texts("answer"), strict=True):
         found[name] += [text for text in map(tidy, _parts(cell)) if re.search(r"[^\W_]", text)]
-
-    _check_garbling(rows, [" ".join(found[name]) for name in names])
+    if not rows.task.english:
+        _check_garbling(rows, [" ".join(found[name]) for name in names])
 
     def complain(faulty: list[str], cause: str, remedy: str) -> None:
         which, among = listing([quoted(name) for name in faulty[:SHOWN]], len(faulty)), set(faulty)
@@ -114,8 +115,6 @@ def _check_garbling(rows: Rows, texts: list[str]) -> None:
 
     A few such texts pass, since a summary may quote them from its source.
     """
-    if rows.task.english:
-        return
     accented = [row for row, text in enumerate(texts) if not text.isascii()]
     garbled = [row for row in accented if _GARBLED.sub("", texts[row]).isascii()]
     if len(garbled) >= max(3, len(accented) / 2, len(texts) / 10):

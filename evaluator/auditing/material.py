@@ -33,7 +33,7 @@ class Labelled:
 class Material:
     """``texts`` and ``columns`` cover every released test item, where the test file has them.
 
-    ``essences`` has those of the test texts, and those of all the labelled ones.
+    With ``texts``, ``essences`` has theirs, and those of all the labelled texts.
     """
 
     task: Task
@@ -48,18 +48,21 @@ class Material:
         return ~np.isin(np.arange(len(self.gold.items)), self.gold.scored)
 
 
-def read_material(task: Task) -> Material:
-    """The gold of every split counts as scored."""
+def read_material(task: Task, *, with_texts: bool = True) -> Material:
+    """The gold of every split counts as scored. Without texts, nothing is compared by its text."""
     gold = read_gold(replace(task, phases=()))
     texts, columns = None, {}
     if "test" in task.files:
         with suppress(InputError):
-            texts = read_test(task, texts=True).table.texts("text")
+            texts = read_test(task, texts=True).table.texts("text") if with_texts else None
         columns = _columns(task, gold)
     found = (_labelled(task, role) for role in ("train", "dev") if role in task.files)
     labelled = list(filter(None, found))
-    released = [essence(text) for part in labelled for text in part.texts]
-    return Material(task, gold, texts, columns, labelled, ([*map(essence, texts or ())], released))
+    essences: tuple[list[str], list[str]] = [], []
+    if texts is not None:
+        released = (text for part in labelled for text in part.texts)
+        essences = list(map(essence, texts)), list(map(essence, released))
+    return Material(task, gold, texts, columns, labelled, essences)
 
 
 def _columns(task: Task, gold: Gold) -> dict[str, list[str]]:

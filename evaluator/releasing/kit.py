@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
@@ -144,10 +143,12 @@ def _check_columns(task: Task) -> None:
     from evaluator.auditing.material import read_material
     from evaluator.auditing.tells import decoy_findings, label_findings
 
-    if "gold" not in task.files or not (material := read_material(task)).columns:
+    if "gold" not in task.files:
         return
     # Without the texts, no classifier is trained for findings that are of no use here.
-    material = replace(material, texts=None)
+    material = read_material(task, with_texts=False)
+    if not material.columns:
+        return
     for finding in (*label_findings(material), *decoy_findings(material)):
         if finding.verdict == "leak" and finding.check in ("label_column", "decoy_column"):
             raise refusal(task.files["test"], finding.advice)
