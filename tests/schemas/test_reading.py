@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -206,6 +207,13 @@ def test_two_stray_quotes_in_a_test_file_do_not_join_its_rows():
 @pytest.mark.parametrize("blank", [b'<c r="SF999999" s="1"/>', b'<c r="SF999999" s="1"> </c>'])
 def test_a_formatted_blank_cell_is_no_part_of_a_sheets_span(blank):
     assert xml_span(b'<c t="n" r="AB7"><v>1</v></c>' + blank) == (7, 28)
+
+
+def test_an_uploaded_workbook_may_span_fewer_cells():
+    with xlsxwriter.Workbook("wide.xlsx") as workbook:
+        workbook.add_worksheet().write(100_000, 25, "stray")
+    upload = NamedBytes("wide.xlsx", Path("wide.xlsx").read_bytes(), limit=50_000_000)
+    assert "over 2,000,000 cells" in refusal(answers_of, make_task(), upload)
 
 
 def test_a_run_may_call_its_id_column_id():

@@ -3,16 +3,19 @@
 import csv
 import gzip
 import json
+import os
 import shutil
+import sys
 import time
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
-from evaluator import load_task, rank, score
+from evaluator import export_kit, load_task, rank, score
+from evaluator.server import serving
 from schemas.writing import zip_bytes
-from tests.build import AWKWARD_TEAMS, jsonl, make_text_task, table, write, write_rows
+from tests.build import AWKWARD_TEAMS, jsonl, make_task, make_text_task, table, write, write_rows
 from tests.live import GOLD, IDS, ITEMS, accuracy, answers, live_task, moment
 
 
@@ -305,3 +308,14 @@ def test_real_runs_get_their_offline_scores(task, data, serve, team):
     assert (
         reply.json["run"]["metrics"] == score("task", write(path.name, path.read_bytes())).metrics
     )
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_server_says_if_the_kit_on_disk_is_older_than_the_task_file(edited):
+    make_task()
+    packed = export_kit().stat().st_mtime
+    os.utime("task.yaml", (packed, packed + (10 if edited else -10)))
+    said = []
+    with pytest.raises(SystemExit):
+        serving.serve([None], port=0, progress=said.append, ready=sys.exit)
+    assert ("kit.zip is older than the task file" in " ".join(said)) == edited
